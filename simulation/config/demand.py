@@ -1,0 +1,71 @@
+"""Who comes and what they take: the `arrivals`, `choice` and `direct` sections."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from simulation.config.data import Reading
+from simulation.config.fields import NOT_BOOL, Day, Duration, Id, NonNegative, Positive, Section, Source
+
+
+class Surge(Section):
+    start_day: Day
+    """When the surge begins."""
+    days: Duration
+    """How long it lasts."""
+    factor: Annotated[float, Field(ge=0, le=1000), NOT_BOOL]
+    """What demand is multiplied by."""
+    item: Id | None = None
+    """The item whose appeal surges. Without it, all traffic does."""
+
+
+class Arrivals(Reading):
+    per_day: Positive = 500
+    """Mean visits per day."""
+    users: Literal["uniform", "activity"] = "uniform"
+    """Draw users equally, or in proportion to their history."""
+    file: Source | None = None
+    """Visits to replay: a table of time (days, or dates) and user."""
+    weekdays: Annotated[list[NonNegative], Field(min_length=7, max_length=7)] | None = None
+    """Seven weights for traffic, the first for day 0. They are scaled to keep `per_day` the mean."""
+    surges: list[Surge] = []
+    """Spells of more traffic, or of more appeal for one item."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.weekdays is not None and not any(self.weekdays):
+            raise ValueError("has weekdays that are all 0; at least one must be above 0")
+        if self.file is not None and (self.weekdays or any(surge.item is None for surge in self.surges)):
+            raise ValueError("replays a file, which fixes the traffic; remove weekdays and traffic surges")
+        return self
+
+
+class Choice(Section):
+    model: Literal["accumulate", "sample"] = "accumulate"
+    """How exposure becomes demand. `plan` and `fit` default to `sample`."""
+    rate: Positive = 0.3
+    """Expected demands from one full list."""
+    repeat: bool = False
+    """Whether a user may be offered an item again after getting it."""
+    sensitivity: NonNegative = 0.0
+    """γ: how fast demand falls as an item's gain drops below the user's best."""
+
+
+class Direct(Reading):
+    share: Annotated[float, Field(ge=0, lt=1), NOT_BOOL] | None = None
+    """The share of all demand that is direct, spread by popularity."""
+    file: Source | None = None
+    """A table of item and per_day."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        self.require_one("share", "file")
+        return self
+
+
+def discounts(list_length: int) -> list[float]:
+    """The discount of each position in a list (Eq. 4.15), scaled to sum to 1."""
+    raw = [1 / math.log2(position + 1) for position in range(1, list_length + 1)]
+    total = sum(raw)
+    return [discount / total for discount in raw]

@@ -1,0 +1,7 @@
+"""The `evaluate` section."""
+
+from simulation.config.fields import Section
+
+
+class Evaluate(Section):
+    pass

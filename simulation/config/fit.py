@@ -1,0 +1,7 @@
+"""The `fit` section."""
+
+from simulation.config.fields import Section
+
+
+class Fit(Section):
+    pass

@@ -1,0 +1,65 @@
+"""From a file or a dict, with overrides, to a Config."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from simulation.config.document import Origin, plain, with_keys
+from simulation.config.experiment import DEFAULT_POLICIES, Config
+from simulation.config.yaml import parse_yaml
+from simulation.errors import InputError
+
+MAX_BYTES = 1_000_000
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any] | Config
+
+
+def load_config(source: ConfigLike, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Validate a YAML file or a dict, after setting the dotted keys in `overrides`."""
+    overrides = plain(overrides or {}, "overrides")
+    if isinstance(source, Config):
+        return source.changed(overrides) if overrides else source
+    if isinstance(source, Mapping):
+        name, folder, document, places = "config", Path.cwd(), plain(source, "config"), {}
+    else:
+        path = Path(source).expanduser()
+        name, folder = str(path), path.absolute().parent
+        document, places = parse_yaml(_read_text(path), name)
+    document = {} if document is None else document
+    if not isinstance(document, dict):
+        raise InputError(f"{name}: a config holds keys and values, such as 'days: 60'. Try 'shelfsim init'.")
+    if any(key.startswith("policies.") for key in overrides):
+        document.setdefault("policies", DEFAULT_POLICIES)
+    places = {
+        key: place for key, place in places.items() if not any(key.startswith(f"{o}.") for o in overrides)
+    }
+    origin = Origin(name, folder, places | dict.fromkeys(overrides, "--set"))
+    return Config.parse(with_keys(document, overrides), origin)
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Read `KEY=VALUE` texts, in which the value is YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as --set choice.rate=0.2.")
+        overrides[key.strip()] = parse_yaml(text, f"--set {key}")[0]
+    return overrides
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. 'shelfsim init' writes a config to start from."
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: a config may hold at most {MAX_BYTES:,} bytes. Is this a data file?")
+    if data.isascii():
+        return data.decode()
+    from simulation.text import decode  # Slow to import, and most configs are ASCII.
+
+    return decode(data)

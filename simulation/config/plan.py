@@ -1,0 +1,7 @@
+"""The `plan` section."""
+
+from simulation.config.fields import Section
+
+
+class Plan(Section):
+    pass

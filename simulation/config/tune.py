@@ -1,0 +1,7 @@
+"""The `tune` section."""
+
+from simulation.config.fields import Section
+
+
+class Tune(Section):
+    pass

@@ -1,0 +1,70 @@
+"""What is known about users and items, as arrays that share one numbering."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class History:
+    """What each user has had. User u's entries are `offsets[u]:offsets[u + 1]`, by rising item, each once."""
+
+    offsets: NDArray[np.int64]
+    items: NDArray[np.int32]
+    ratings: NDArray[np.float32] | None
+    """None for a log."""
+    counts: NDArray[np.int32] | None
+    """For a log: how many rows each entry stands for."""
+    scale: tuple[float, float] | None
+    """The lowest and highest possible rating."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each user's candidates, best first. User u's are `offsets[u]:offsets[u + 1]`."""
+
+    offsets: NDArray[np.int64]
+    items: NDArray[np.int32]
+    gains: NDArray[np.float64]
+    lowest: float
+    highest: float
+    """The scores that became gains of 0 and 1."""
+
+    @classmethod
+    def from_scores(
+        cls, offsets: NDArray[np.int64], items: NDArray[np.int32], scores: NDArray[np.float64]
+    ) -> Self:
+        """Turn ranked scores into gains, in place, since the table may be most of the memory in use."""
+        lowest, highest = (float(scores.min()), float(scores.max())) if scores.size else (0.0, 0.0)
+        if highest > lowest:
+            scores -= lowest
+            scores /= highest - lowest
+        else:
+            scores[:] = 1.0
+        return cls(offsets, items, scores, lowest, highest)
+
+    def gain_of(self, score: float) -> float:
+        """The least gain of a candidate that scores at least `score`."""
+        if self.highest > self.lowest:
+            return (score - self.lowest) / (self.highest - self.lowest)
+        return 1.0 if score <= self.highest else np.inf
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Users and items are numbered by their ids' order as text, so a lower number wins a tie."""
+
+    users: NDArray[np.object_]
+    items: NDArray[np.object_]
+    """Every item in the history or the scores."""
+    history: History | None
+    candidates: Candidates | None = None
+    """From `data.scores`. Otherwise a recommender makes them."""
+    titles: dict[str, str] = field(default_factory=dict)
+    """By item id, where known. It may name items that only the stock has."""
+    attributes: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The item table's numeric columns, each by item id. `cost` and `mainstream` go by those names."""
+    notes: tuple[str, ...] = ()
+    """What was skipped or merged, and why."""

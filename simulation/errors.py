@@ -1,0 +1,24 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in a config, a file or an argument. The command line prints it and exits 2."""
+
+
+class PolicyError(RuntimeError):
+    """A user's policy raised an exception or returned a list that cannot be shown."""
+
+
+class RunError(RuntimeError):
+    """Runs failed. Those that finished are kept."""
+
+
+def suggest(wrong: str, options: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `options`, and lists them."""
+    options = list(options)
+    nearest = get_close_matches(wrong.lower(), options, n=1)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Choose from: {', '.join(options)}."
