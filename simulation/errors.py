@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -13,7 +14,9 @@ class PolicyError(RuntimeError):
 
 
 class RunError(RuntimeError):
-    """Runs failed. Those that finished are kept."""
+    """Runs failed. `results` holds those that finished, if any did."""
+
+    results: Any = None
 
 
 def suggest(wrong: str, options: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from bs4.dammit import UnicodeDammit
 
 
-def decode(data: bytes) -> str:
-    """Read UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def decode(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"

@@ -1,28 +1,42 @@
 """The `data` section, and the options that every input file takes."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from simulation.config.fields import Count, Id, Number, PositiveCount, Section, Source
+from simulation.config.fields import Id, Number, PositiveCount, Section, Source
+
+MAX_SYNTHETIC_RATINGS = 50_000_000
 
 
 class Reading(Section):
     """How to read a table where the file itself does not say. Those under `data` serve every file."""
 
     columns: dict[str, Id] = {}
-    """Column names that are not recognised, such as `{user: CustomerID}`."""
+    """Column names that are not recognised, such as `{user: CustomerID}`; or numbers, from 1."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    dates: Literal["day_first", "month_first"] | None = None
+    """How to read 01/02/2024, where no row settles it."""
+    decimal: Literal[".", ","] | None = None
+    """How to read 1,234, where no row settles it."""
+    sheet: Id | None = None
+    """The sheet of a workbook, where several would fit."""
 
 
 class Synthetic(Section):
-    users: PositiveCount = 2000
+    users: Annotated[PositiveCount, Field(le=10_000_000)] = 2000
     """Users in the generated ratings."""
-    items: PositiveCount = 1000
+    items: Annotated[PositiveCount, Field(ge=2, le=10_000_000)] = 1000
     """Items in the generated catalogue."""
-    ratings_per_user: Count = 60
-    """The mean number of ratings."""
+    ratings_per_user: PositiveCount = 60
+    """About how many items a user has rated, on average."""
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.users * min(self.ratings_per_user, self.items) > MAX_SYNTHETIC_RATINGS:
+            raise ValueError(f"passes the limit of {MAX_SYNTHETIC_RATINGS:,} generated ratings; lower users")
+        return self
 
 
 class Data(Reading):
@@ -48,6 +62,8 @@ class Data(Reading):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         self.require_one("ratings", "scores", "log", "movielens", "synthetic", optional=True)
+        if self.scale is not None and self.scale[0] >= self.scale[1]:
+            raise ValueError("has a scale that does not rise; write it as [lowest, highest]")
         if self.history is not None and self.scores is None:
             raise ValueError("gives history without scores; name that file as ratings or log instead")
         return self

@@ -57,10 +57,14 @@ class Direct(Reading):
     """The share of all demand that is direct, spread by popularity."""
     file: Source | None = None
     """A table of item and per_day."""
+    covers: Literal["direct", "all"] = "direct"
+    """With `all`, the file holds all demand: what the recommender's own lists bring is taken off it."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         self.require_one("share", "file")
+        if self.covers == "all" and self.file is None:
+            raise ValueError("has covers: all, which goes with file")
         return self
 
 

@@ -62,4 +62,4 @@ def _read_text(path: Path) -> str:
         return data.decode()
     from simulation.text import decode  # Slow to import, and most configs are ASCII.
 
-    return decode(data)
+    return decode(data)[0]

@@ -1,0 +1,1 @@
+"""From the `data` section to a Dataset."""

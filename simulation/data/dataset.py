@@ -20,6 +20,10 @@ class History:
     scale: tuple[float, float] | None
     """The lowest and highest possible rating."""
 
+    def users(self) -> NDArray[np.int32]:
+        """The user of each entry."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+
 
 @dataclass(frozen=True)
 class Candidates:

@@ -1,0 +1,100 @@
+"""Read the files under `data`, and give their users and items one numbering."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.config import Config
+from simulation.config.data import Data, Reading, Synthetic
+from simulation.data.dataset import Dataset
+from simulation.data.history import history_of
+from simulation.data.joins import join, places
+from simulation.data.scores import Scores
+from simulation.data.synthetic import generate
+from simulation.tables import Table, TableReader, forms, read_table
+
+
+def load_dataset(config: Config) -> Dataset:
+    data = config.data
+    ratings, items = data.ratings, None
+    if data.movielens:
+        from simulation.data.movielens import fetch
+
+        ratings, items = fetch(data.movielens)
+    elif not data.given("ratings", "scores", "log"):
+        ratings, items = generate(data.synthetic or Synthetic(), config.seed)
+
+    if data.scores is not None:
+        dataset = _from_scores(config)
+    elif data.log is not None:
+        dataset = _from_history(read_table(data.log, forms.LOG, "data.log", data, main_file(data)), data)
+    else:
+        dataset = _from_history(
+            read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data
+        )
+    if data.items is not None:
+        return _with_items(dataset, data.items, data, must_join=True)
+    return dataset if items is None else _with_items(dataset, items, data, must_join=False)
+
+
+def main_file(data: Data) -> Reading:
+    """`data.columns` must be found in the main table, but for titles and costs, which may be elsewhere."""
+    return Reading(columns={name: column for name, column in data.columns.items() if name != "title"})
+
+
+def _from_history(table: Table, data: Data) -> Dataset:
+    users, items = table.ids["user"], table.ids["item"]
+    history = history_of(table, table["user"], table["item"], (len(users), len(items)), data.scale)
+    titles = _by_item(table, table["title"]) if "title" in table.columns else {}
+    return Dataset(users, items, history, titles=titles, notes=tuple(table.notes))
+
+
+def _from_scores(config: Config) -> Dataset:
+    data = config.data
+    past = None if data.history is None else read_table(data.history, forms.HISTORY, "data.history", data)
+    reader = TableReader(data.scores, forms.SCORES, "data.scores", data, main_file(data))
+    scores = Scores.read(reader)
+    ids, number_of, past_rows = {}, {}, {}
+    for name in ("user", "item"):
+        ids[name], number_of[name] = scores.numbering(name)
+        if past is not None:
+            # A recommender may well score only items that nobody has had, but not only strangers.
+            if name == "user":
+                join(past.ids[name], ids[name], past.name, name, "the scores")
+            scored, ids[name] = ids[name], np.array(sorted({*ids[name], *past.ids[name]}), object)
+            number_of[name] = places(scored, ids[name])[number_of[name]]
+            past_rows[name] = places(past.ids[name], ids[name])[past[name]]
+    shape = len(ids["user"]), len(ids["item"])
+    history = (
+        None if past is None else history_of(past, past_rows["user"], past_rows["item"], shape, data.scale)
+    )
+    excluded = history if config.exclude_history else None
+    candidates, notes = scores.candidates(
+        number_of["user"], number_of["item"], shape, excluded, config.candidates
+    )
+    notes = [*reader.notes(), *notes, *(past.notes if past else [])]
+    return Dataset(ids["user"], ids["item"], history, candidates, notes=tuple(notes))
+
+
+def _with_items(dataset: Dataset, source: Any, data: Data, must_join: bool) -> Dataset:
+    table = read_table(source, forms.ITEMS, "data.items", data)
+    if must_join:
+        join(table.ids["item"], dataset.items, table.name, "item", "the catalogue")
+    numeric = table.others | {name: table[name] for name in ("cost", "mainstream") if name in table.columns}
+    titles = _by_item(table, table["title"]) if "title" in table.columns else {}
+    return replace(
+        dataset,
+        titles=dataset.titles | titles,
+        attributes={name: _by_item(table, values) for name, values in numeric.items()},
+        notes=(*dataset.notes, *table.notes),
+    )
+
+
+def _by_item(table: Table, values: NDArray[Any]) -> dict[str, Any]:
+    """Each item's first value that is not blank."""
+    rows = np.flatnonzero(np.not_equal(values, None) if values.dtype == object else ~np.isnan(values))  # type: ignore[call-overload]
+    first = np.full(len(table.ids["item"]), -1)
+    first[table["item"][rows[::-1]]] = rows[::-1]
+    return dict(zip(table.ids["item"][first >= 0], values[first[first >= 0]].tolist(), strict=True))

@@ -1,0 +1,97 @@
+"""A policy made ready for a scenario. This part is shared by all its replications."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simulation.config import Config
+from simulation.config import policies as specs
+from simulation.kernels import state as codes
+from simulation.policies.custom import import_function
+from simulation.scenario import Scenario
+from simulation.scenario.market import Floats
+
+if TYPE_CHECKING:
+    from simulation.policies.limits import LimitedProgram
+    from simulation.pricing.planner import Planner
+
+PRESSURES = {"none": codes.NO_PRESSURE, "probability": codes.PROBABILITY, "stock": codes.STOCK}
+
+
+@dataclass
+class Prepared:
+    label: str
+    hides: bool
+    settings: dict[str, float] = field(default_factory=dict)
+    """Fields of the kernel's run record."""
+    signal: Floats | None = None
+    item_values: Floats | None = None
+    user_values: Floats | None = None
+    function: Callable[..., Any] | None = None
+    limits: "LimitedProgram | None" = None
+    planner: "Planner | None" = None
+
+
+def with_function(config: Config, label: str) -> specs.BasePolicy:
+    """The policy, with its function imported if it is named by a path."""
+    policy = config.policies[label]
+    if not (isinstance(policy, specs.Custom) and isinstance(policy.name, str)):
+        return policy
+    try:
+        return policy.model_copy(update={"name": import_function(policy.name, config.folder)})
+    except Exception as error:
+        raise config.error(
+            f"policies.{label}.name",
+            f"is '{policy.name}', which cannot be imported ({type(error).__name__}: {error}). "
+            "Write module:function, with module.py beside the config or installed.",
+        ) from error
+
+
+def prepare(scenario: Scenario, policy: specs.BasePolicy, label: str) -> Prepared:
+    market, table = scenario.market, scenario.market.candidates
+    hides = policy.hide_out_of_stock or isinstance(
+        policy, specs.Balance | specs.Dual | specs.Relative | specs.Priced
+    )
+    ready = Prepared(label, hides)
+    match policy:
+        case specs.Constrained():
+            relevant = scenario.config.relevant
+            by_score = relevant.min_score is not None
+            ready.settings = {
+                "policy": codes.IN_PYTHON if policy.limits else codes.CONSTRAINED,
+                "pressure": PRESSURES[policy.pressure],
+                "alpha": policy.alpha,
+                "c": policy.c,
+                "beta": policy.beta or np.inf,
+                "top": 0 if by_score else relevant.top or 20,
+                "min_gain": table.gain_of(relevant.min_score or 0),
+            }
+            ready.item_values, ready.user_values = market.mainstream, market.mainstream_taste
+            if policy.limits:
+                from simulation.policies.limits import LimitedProgram
+
+                ready.limits = LimitedProgram(policy.limits, market)
+        case specs.Balance():
+            ready.settings = {"policy": codes.BALANCE, "strength": policy.strength}
+        case specs.Dual():
+            ready.settings = {"policy": codes.DUAL, "step": policy.step, "target": policy.target}
+        case specs.Relative():
+            ready.settings = {"policy": codes.RELATIVE}
+            users = len(market.users) - len(scenario.files.new_users)
+            ready.signal = policy.strength * np.bincount(table.items, table.gains, len(market.items)) / users
+        case specs.Xquad():
+            assert market.in_tail is not None
+            ready.settings = {"policy": codes.XQUAD, "strength": policy.weight}
+            ready.item_values, ready.user_values = market.in_tail.astype(np.float64), market.tail_taste
+        case specs.Priced():
+            from simulation.pricing.planner import Planner
+
+            ready.settings = {"policy": codes.PRICED, "review_at": 0}
+            ready.item_values, ready.planner = scenario.appeal, Planner(scenario)
+        case specs.Custom():
+            ready.settings = {"policy": codes.IN_PYTHON}
+            ready.function = partial(policy.name, **policy.options) if policy.options else policy.name
+    return ready

@@ -1,0 +1,50 @@
+"""The scratch table in which one list is worked out: a row per quantity, a column per item in play."""
+
+from simulation.compiled import kernel
+from simulation.kernels.ordering import Floats
+
+# What is equal in exact arithmetic must tie in floating point.
+SAME_WEIGHT = 1e-14
+SAME_KEY = 1e-12
+SAME_PRESSURE = 1e-10
+
+# The rows of `work`. Callers fill ROOM, and with a budget GAIN and MAINSTREAM; WEIGHT is the answer.
+ROOM, GAIN, MAINSTREAM, WEIGHT, KEY, CAP, OVER, UNDER, BEFORE, AFTER, SPARE, SPARE_TOO = range(12)
+FRONT_GAIN, FRONT_MAINSTREAM = 12, 13
+ROWS = 14
+# Sums may be reordered, and so vectorised.
+SUMS = {"reassoc", "nsz", "nnan"}
+
+
+@kernel(inline="always")
+def portion(cap: float, left: float) -> float:
+    return cap if left >= cap - SAME_WEIGHT else (left if left > SAME_WEIGHT else 0.0)
+
+
+@kernel
+def set_keys(work: Floats, gain: int, cost: int, count: int, price: float) -> None:
+    for place in range(count):
+        work[KEY, place] = work[gain, place] - price * work[cost, place]
+
+
+@kernel(fastmath=SUMS)
+def weighted_sum(work: Floats, weights: int, cost: int, count: int) -> float:
+    total = 0.0
+    for place in range(count):
+        total += work[weights, place] * work[cost, place]
+    return total
+
+
+@kernel(fastmath=SUMS)
+def largest_size(work: Floats, row: int, count: int) -> float:
+    largest = 0.0
+    for place in range(count):
+        size = abs(work[row, place])
+        largest = size if size > largest else largest
+    return largest
+
+
+@kernel
+def copy_row(work: Floats, source: int, target: int, count: int) -> None:
+    for place in range(count):
+        work[target, place] = work[source, place]

@@ -1,0 +1,83 @@
+"""`constrained` with further linear limits. cvxpy prices them, and the kernel builds the list."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.config.policies import Limit
+from simulation.kernels.program import fill, meet_and_list, solve
+from simulation.kernels.work import CAP, GAIN, MAINSTREAM, WEIGHT
+from simulation.policies.ranking import Floats
+from simulation.policies.reference import Program
+from simulation.scenario.market import Market
+
+TOLERANCE = 1e-9
+# At its dual, a limit leaves two items tied. A little more settles the tie in favour of the limit.
+NUDGE = 1 + 1e-6
+REMEMBERED = 100_000
+
+
+class LimitedProgram:
+    def __init__(self, limits: Sequence[Limit], market: Market) -> None:
+        rows, bounds = [], []
+        for limit in limits:
+            column = np.nan_to_num(market.attribute(limit.column))
+            span = np.ptp(column) or 1.0
+            for sign, bound in ((-1, limit.min), (1, limit.max)):
+                if bound is not None:
+                    rows.append(sign * column / span)
+                    bounds.append(sign * bound / span)
+        self._rows, self._bounds = np.array(rows), np.array(bounds)
+        self._width = market.widest
+        self._program = Program(self._width, len(bounds))
+        self._known: dict[int, tuple[Floats, bool]] = {}
+
+    def rank(
+        self,
+        work: Floats,
+        items: NDArray[np.uint32],
+        relevant: int,
+        alpha: float,
+        budget: float,
+        order: NDArray[np.uint32],
+        most: int,
+    ) -> bool:
+        """As the kernel's `solve`, for the `items` in play. Returns whether the budget or a limit gave way."""
+        count, rows = len(items), self._rows[:, items]
+        relaxed = solve(work, count, relevant, alpha, budget, order, most)
+        weights = work[WEIGHT, :count]
+        if (rows @ weights <= self._bounds + TOLERANCE).all():
+            return relaxed
+        mainstream = work[MAINSTREAM, :count] if budget < np.inf else np.zeros(count)
+        attainable = max(budget, mainstream @ weights + 1e-12) if budget < np.inf else 0.0
+        prices, breached = self._prices(work[GAIN, :count], work[CAP, :count], mainstream, attainable, rows)
+
+        # The caps stand as the recommender's order set them, and are filled in the order of the adjusted gains.
+        adjusted = np.round(work[GAIN, :count] - NUDGE * prices @ rows, 12)
+        turn = np.argsort(-adjusted, kind="stable")
+        work[GAIN, :count] = adjusted[turn] - adjusted.min()
+        work[MAINSTREAM, :count], work[CAP, :count] = mainstream[turn], work[CAP, turn]
+        fill(work, count)
+        relaxed = meet_and_list(work, count, relevant > 0, budget, order, most)
+        order[:most] = turn[order[:most]]
+        return relaxed or breached
+
+    def _prices(
+        self, gains: Floats, caps: Floats, mainstream: Floats, budget: float, rows: Floats
+    ) -> tuple[Floats, bool]:
+        """The limits' duals. Without stock pressure a user's program seldom changes, so they are remembered."""
+        table = np.zeros((3 + len(rows), self._width))  # Columns past those in play have a cap of 0.
+        table[:, : len(gains)] = gains, caps, mainstream, *rows
+        key = hash((table.tobytes(), budget))
+        if key not in self._known:
+            if len(self._known) == REMEMBERED:
+                self._known.clear()
+            program = self._program
+            program.rows.value, program.limits.value = table[3:], self._bounds
+            program.solve(table[0], table[1], table[2], budget)
+            self._known[key] = (
+                np.array(program.further.dual_value),
+                bool(np.max(program.breach.value) > TOLERANCE),
+            )  # type: ignore[arg-type]
+        return self._known[key]

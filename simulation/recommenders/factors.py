@@ -1,0 +1,98 @@
+"""Matrix factorisation: Funk's SVD for ratings, and alternating least squares for logs."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from simulation.compiled import kernel
+from simulation.data.dataset import History
+from simulation.data.popularity import from_stars, stars
+from simulation.errors import InputError
+from simulation.recommenders.blocks import Block
+
+INITIAL_SPREAD = 0.1
+
+
+def fit_svd(
+    history: History,
+    items: int,
+    rng: np.random.Generator,
+    factors: int,
+    epochs: int,
+    learning_rate: float,
+    regularisation: float,
+) -> Callable[[int, int], Block]:
+    """Biases and factors by stochastic gradient descent (Koren, Bell and Volinsky, 2009).
+
+    It works in stars, so the same settings suit any rating scale.
+    """
+    ratings, users = stars(history), len(history.offsets) - 1
+    mean = float(ratings.mean())
+    tastes, traits = (
+        rng.standard_normal((size, factors), np.float32) * np.float32(INITIAL_SPREAD)
+        for size in (users, items)
+    )
+    user_bias, item_bias = np.zeros(users, np.float32), np.zeros(items, np.float32)
+    order = rng.permutation(len(ratings))
+    rows = history.users()[order], history.items[order], (ratings[order] - mean).astype(np.float32)
+    for _ in range(epochs):
+        _epoch(
+            *rows, tastes, traits, user_bias, item_bias, np.float32(learning_rate), np.float32(regularisation)
+        )
+    if not (np.isfinite(traits).all() and np.isfinite(tastes).all()):
+        raise InputError(
+            f"recommender.learning_rate is {learning_rate:g}, at which the fit diverges. Lower it."
+        )
+
+    def scores(start: int, stop: int) -> Block:
+        block = tastes[start:stop] @ traits.T
+        block += item_bias
+        block += user_bias[start:stop, None] + np.float32(mean)
+        return from_stars(history, block)
+
+    return scores
+
+
+@kernel(fastmath={"reassoc", "contract", "nsz"})
+def _epoch(
+    users: NDArray[np.int32],
+    items: NDArray[np.int32],
+    ratings: Block,
+    tastes: Block,
+    traits: Block,
+    user_bias: Block,
+    item_bias: Block,
+    rate: np.float32,
+    penalty: np.float32,
+) -> None:
+    keep = np.float32(1) - rate * penalty
+    for row in range(len(ratings)):
+        user, item = np.uint32(users[row]), np.uint32(items[row])
+        taste, trait = tastes[user], traits[item]
+        predicted = user_bias[user] + item_bias[item]
+        for factor in range(len(taste)):
+            predicted += taste[factor] * trait[factor]
+        step = rate * (ratings[row] - predicted)
+        user_bias[user] = keep * user_bias[user] + step
+        item_bias[item] = keep * item_bias[item] + step
+        for factor in range(len(taste)):
+            own, other = taste[factor], trait[factor]
+            taste[factor], trait[factor] = keep * own + step * other, keep * other + step * own
+
+
+def fit_als(
+    history: History, items: int, rng: np.random.Generator, factors: int, epochs: int, regularisation: float
+) -> Callable[[int, int], Block]:
+    """Hu, Koren and Volinsky's model (2008), by `implicit`. Confidence grows with the log of the count."""
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+
+    counts = np.ones(len(history.items)) if history.counts is None else history.counts
+    confidence = (1 + 2 * np.log2(1 + counts)).astype(np.float32)
+    matrix = csr_matrix((confidence, history.items, history.offsets), (len(history.offsets) - 1, items))
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(factors, regularisation, iterations=epochs, random_state=rng)
+        model.fit(matrix, show_progress=False)
+    return lambda start, stop: model.user_factors[start:stop] @ model.item_factors.T

@@ -1,0 +1,101 @@
+"""Make scenarios from configs, reading each file and fitting each recommender once."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from simulation.config import Config
+from simulation.config.fields import is_frame
+from simulation.data.dataset import Dataset
+from simulation.data.loading import load_dataset
+from simulation.recommenders import candidates_from, fit_model
+from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
+from simulation.scenario.files import Files, read_files
+from simulation.scenario.market import Market
+from simulation.scenario.scenario import Scenario
+
+T = TypeVar("T")
+
+
+class ScenarioBuilder:
+    """Remembers what it has read and fitted, by the keys that each step depends on."""
+
+    def __init__(self) -> None:
+        self._made: dict[Any, Any] = {}
+        self._kept: list[Config] = []  # Frames are known by identity, so they must stay alive.
+        self._notes: dict[str, None] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or merged in the files so far."""
+        return list(self._notes)
+
+    def read(self, config: Config) -> tuple[Dataset, Files]:
+        """Read and check the files, which is quick beside fitting."""
+        self._kept.append(config)
+        data = config.data
+        generated = not data.given("ratings", "scores", "log", "movielens")
+        cut = (config.candidates, config.exclude_history) if data.scores is not None else None
+        dataset = self._once(("data", data, generated and config.seed, cut), lambda: load_dataset(config))
+        sections = (
+            config.stock.copies,
+            config.stock.loan_days,
+            config.stock.on_loan,
+            config.direct,
+            config.arrivals,
+        )
+        named = [
+            (
+                section.file,
+                *(getattr(section, key) for key in ("columns", "encoding", "dates", "decimal", "sheet")),
+            )
+            if section is not None and section.file is not None
+            else None
+            for section in sections
+        ]
+        files = self._once(("files", id(dataset), named), lambda: read_files(config, dataset))
+        check_before_fitting(config, dataset, files)
+        self._notes |= dict.fromkeys([*dataset.notes, *files.notes])
+        return dataset, files
+
+    def build(self, config: Config) -> Scenario:
+        dataset, files = self.read(config)
+        market = self._market(config, dataset)
+        market = self._once(
+            ("widened", id(market), id(files)), lambda: market.widened(files.new_users, files.new_items)
+        )
+        scenario = Scenario(config, market, files)
+        check_scenario(scenario)
+        self._notes |= dict.fromkeys(notes_on(scenario))
+        return replace(scenario)  # Without the arrays that checking worked out.
+
+    def _market(self, config: Config, dataset: Dataset) -> Market:
+        history, items, scored = dataset.history, len(dataset.items), dataset.candidates
+        if scored is not None:
+            return self._once(("market", id(dataset)), lambda: Market.of(dataset, scored))
+        assert history is not None
+        model = self._once(
+            ("model", id(dataset), config.recommender, config.seed),
+            lambda: fit_model(config.recommender, history, items, config.seed),
+        )
+        cut = config.candidates, config.exclude_history
+        return self._once(
+            ("market", id(model), cut),
+            lambda: Market.of(dataset, candidates_from(model, history, items, *cut)),
+        )
+
+    def _once(self, key: Any, make: Callable[[], T]) -> T:
+        key = _hashable(key)
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, BaseModel | dict):
+        return tuple((key, _hashable(item)) for key, item in dict(value).items())
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    return id(value) if is_frame(value) else value

@@ -1,0 +1,176 @@
+"""One sweep point's world, as arrays over its users and items."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.clock import TICKS_PER_DAY, ticks
+from simulation.config import Config
+from simulation.config.demand import Surge, discounts
+from simulation.scenario import traffic
+from simulation.scenario.files import Files
+from simulation.scenario.market import Floats, Market
+from simulation.scenario.stock import loan_lengths, spread_copies
+from simulation.streams import stream
+
+WATCHED = 8
+Stream = tuple[NDArray[np.int64], NDArray[np.int32]]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Arrays are worked out on first use, so a scenario is cheap to make and to send."""
+
+    config: Config
+    market: Market
+    files: Files
+
+    @cached_property
+    def copies(self) -> NDArray[np.int64]:
+        """Owned at the start, or at the item's release."""
+        copies, items = self.config.stock.copies, len(self.market.items)
+        if self.files.copies is not None:
+            return np.bincount(*self.files.copies, items).astype(np.int64)
+        if copies.total is None:
+            return np.full(items, copies.each, np.int64)
+        popularity = np.ones(items) if self.market.popularity is None else self.market.popularity
+        return spread_copies(
+            copies.total, popularity if copies.by == "popularity" else np.ones(items), popularity
+        )
+
+    @cached_property
+    def loan_lengths(self) -> NDArray[np.int64]:
+        """Equally likely lengths in ticks; empty where copies are sold."""
+        loans = self.config.stock.loan_days
+        return np.empty(0, np.int64) if loans is None else loan_lengths(loans, self.files.loan_days)
+
+    @cached_property
+    def mean_loan(self) -> float:
+        """In days; 0 where copies are sold."""
+        return float(self.loan_lengths.mean()) / TICKS_PER_DAY if len(self.loan_lengths) else 0.0
+
+    @cached_property
+    def steps(self) -> Floats:
+        """d_k (Eq. 4.15)."""
+        return self.config.choice.rate * np.array(discounts(self.config.list_length))
+
+    @cached_property
+    def replay(self) -> Stream | None:
+        """The replayed visits that fall within the run."""
+        if self.files.visits is None:
+            return None
+        times, users = self.files.visits
+        count = np.searchsorted(times, ticks(self.config.days))
+        return times[:count], users[:count]
+
+    @cached_property
+    def per_day(self) -> float:
+        """Mean visits per day, surges aside."""
+        return self.config.arrivals.per_day if self.replay is None else len(self.replay[0]) / self.config.days
+
+    @cached_property
+    def user_shares(self) -> Floats:
+        """Each user's share of the visits."""
+        weights = self._user_weights
+        if self.replay is not None:
+            weights = np.bincount(self.replay[1], minlength=len(self.market.users)).astype(np.float64)
+        weights = np.ones(len(self.market.users)) if weights is None else weights
+        return weights / weights.sum()
+
+    @cached_property
+    def list_demand(self) -> Floats:
+        """Demands per day for each item from lists in the recommender's own order, at full appeal."""
+        table, demand = self.market.candidates, np.zeros(len(self.market.items))
+        for position, step in enumerate(self.steps[: self.market.widest]):
+            users = np.flatnonzero(np.diff(table.offsets) > position)
+            best = table.offsets[users]
+            worse = np.exp(
+                self.config.choice.sensitivity * (table.gains[best + position] - table.gains[best])
+            )
+            demand += np.bincount(
+                table.items[best + position], step * worse * self.user_shares[users], len(demand)
+            )
+        return demand * self.per_day
+
+    @cached_property
+    def appeal(self) -> Floats:
+        """Under 1 where lists would draw more demand for an item than `covers: all` says there is."""
+        appeal = np.ones(len(self.market.items))
+        if self.config.direct and self.config.direct.covers == "all":
+            np.divide(
+                self._stated_demand,
+                self.list_demand,
+                out=appeal,
+                where=self.list_demand > self._stated_demand,
+            )
+        return appeal
+
+    @cached_property
+    def direct_demand(self) -> Floats:
+        """Direct demands per day for each item."""
+        direct, popularity = self.config.direct, self.market.popularity
+        if direct is None:
+            return np.zeros(len(self.market.items))
+        if direct.share is not None and popularity is not None:
+            total = direct.share / (1 - direct.share) * self.config.choice.rate * self.per_day
+            return total * popularity / popularity.sum()
+        return np.maximum(self._stated_demand - (self.list_demand if direct.covers == "all" else 0), 0)
+
+    @cached_property
+    def full_list(self) -> float:
+        """The demands that a full list of best items draws."""
+        if not (self.appeal < 1).any():
+            return self.config.choice.rate
+        return self.config.choice.rate * float(self.appeal @ self.list_demand / self.list_demand.sum())
+
+    @cached_property
+    def watched(self) -> NDArray[np.int64]:
+        """The items whose shelves are drawn: the same for every policy, and the most demanded without one."""
+        config, numbers = self.config, self.market.item_numbers
+        named = [*config.stock.releases, *(surge.item for surge in config.arrivals.surges if surge.item)]
+        demand = self.appeal * self.list_demand + self.direct_demand
+        # An item that never has a copy has no curve to show.
+        wanted = np.lexsort((-demand, self.copies == 0))[:WATCHED].tolist()
+        first = [numbers[item] for item in dict.fromkeys(named)][: WATCHED // 2]
+        return np.array(list(dict.fromkeys(first + wanted))[:WATCHED], np.int64)
+
+    def profile(self, item: str | None = None) -> tuple[Floats, Floats]:
+        """When traffic comes, with the surges of all traffic and those of `item`. See `busy_days`."""
+        surges: list[Surge] = [surge for surge in self.config.arrivals.surges if surge.item in (None, item)]
+        return traffic.busy_days(self.config.days, self.config.arrivals.weekdays, surges)
+
+    def visits(self, replication: int) -> Stream:
+        """Ticks and users. They depend on no policy and no stock."""
+        if self.replay is not None:
+            return self.replay
+        seed, known = self.config.seed, len(self.market.users)
+        times = traffic.poisson_times(self.per_day, self.profile(), stream(seed, "arrivals", replication))
+        return times, traffic.drawn(self._user_weights, known, len(times), stream(seed, "users", replication))
+
+    def requests(self, replication: int) -> Stream:
+        """Ticks and items of the direct demands."""
+        seed, numbers, rates = self.config.seed, self.market.item_numbers, self.direct_demand.copy()
+        surging = {surge.item: numbers[surge.item] for surge in self.config.arrivals.surges if surge.item}
+        rates[list(surging.values())] = 0
+        times = traffic.poisson_times(rates.sum(), self.profile(), stream(seed, "requests", replication))
+        items = traffic.drawn(rates, len(rates), len(times), stream(seed, "requested", replication))
+        for item, number in surging.items():
+            rng = stream(seed, f"requests for {item}", replication)
+            own = traffic.poisson_times(self.direct_demand[number], self.profile(item), rng)
+            at = np.searchsorted(times, own)
+            times, items = np.insert(times, at, own), np.insert(items, at, number)
+        for item, day in self.config.stock.releases.items():
+            kept = (items != numbers[item]) | (times >= ticks(day))
+            times, items = times[kept], items[kept]
+        return times, items
+
+    @property
+    def _user_weights(self) -> Floats | None:
+        return self.market.activity if self.config.arrivals.users == "activity" else None
+
+    @cached_property
+    def _stated_demand(self) -> Floats:
+        assert self.files.direct is not None
+        return np.bincount(*self.files.direct, len(self.market.items)).astype(np.float64)

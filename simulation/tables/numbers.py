@@ -1,0 +1,69 @@
+"""Numbers as people write them."""
+
+import polars as pl
+
+BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "–"]
+# Spaces and apostrophes that group digits, and currency signs.
+_DECORATION = r"[\s'’\p{Sc}]|^(?:EUR|USD|GBP|CHF)|(?:EUR|USD|GBP|CHF)$"
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:{grouping}\d{{2,3}})*{grouping}\d{{3}}(?:{decimal}\d*)?$"
+
+
+class CellError(ValueError):
+    """A cell that cannot be read, by its position in the column."""
+
+    def __init__(self, flagged: pl.Series, problem: str) -> None:
+        super().__init__(problem)
+        self.row = flagged.arg_true()[0]
+
+
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Text without surrounding space, and null for the usual ways of writing nothing."""
+    cells = cells.cast(pl.String).str.strip_chars()
+    return cells.set(cells.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
+
+
+def as_numbers(cells: pl.Series, *, whole: bool, decimal: str | None, separator: str, key: str) -> pl.Series:
+    """Floats, null where blank. `decimal` is the decimal mark, if the config states it."""
+    if not cells.dtype.is_numeric():
+        cells = cells.cast(pl.String)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and (whole or decimal == "," or numbers.null_count() > cells.null_count()):
+        cells = trimmed(cells)
+        text = cells.str.replace_all(_DECORATION, "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
+        mark = decimal or _decimal_mark(text, whole, separator, key)
+        grouping = "," if mark == "." else "."
+        misplaced = text.str.contains(grouping, literal=True) & ~_grouped(text, grouping)
+        text = text.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
+        numbers = text.cast(pl.Float64, strict=False)
+        if (wrong := (numbers.is_null() & cells.is_not_null()) | misplaced).any():
+            raise CellError(wrong, "should be a number")
+    if not numbers.is_finite().all():
+        if numbers.is_infinite().any():
+            raise CellError(numbers.is_infinite(), "should be a finite number")
+        numbers = numbers.fill_nan(None)
+    if whole and (wrong := (numbers < 0) | (numbers != numbers.floor())).any():
+        raise CellError(wrong, "should be a whole number, 0 or more")
+    return numbers
+
+
+def _grouped(text: pl.Series, grouping: str) -> pl.Series:
+    decimal = "," if grouping == "." else "."
+    return text.str.contains(_GROUPED.format(grouping=f"[{grouping}]", decimal=f"[{decimal}]"))
+
+
+def _decimal_mark(text: pl.Series, whole: bool, separator: str, key: str) -> str:
+    marked = {mark: text.str.contains(mark, literal=True).fill_null(False) for mark in ".,"}
+    # A mark that cannot be grouping thousands is the decimal one.
+    proof = {mark: (marked[mark] & ~_grouped(text, mark)).sum() for mark in ".,"}
+    if proof["."] or proof[","]:
+        return "." if proof["."] >= proof[","] else ","
+    used = [mark for mark in ".," if marked[mark].any()]
+    if whole and len(used) == 1:
+        # 1,200 copies are not 1.2 copies; but a column of 1.000 and 2.000 could be either.
+        if not text.str.contains(r"^\d+[.,]000$").all():
+            return "," if used == ["."] else "."
+    elif "," not in used:
+        return "."
+    elif separator == ";":
+        return ","
+    raise CellError(marked[used[-1]], f"can be read two ways. Set {key}.decimal to '.' or ','")

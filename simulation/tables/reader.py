@@ -1,0 +1,252 @@
+"""Read a table into typed arrays, and account for every row."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from simulation.config.data import Data, Reading
+from simulation.errors import InputError, suggest
+from simulation.tables import dates
+from simulation.tables.forms import FIELDS, Form
+from simulation.tables.layout import Layout, Wanted
+from simulation.tables.numbers import CellError, as_numbers
+from simulation.tables.sources import LINE, blocks
+
+MAX_ROWS = 500_000_000
+# shelfsim's own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
+GUARDED = r"^'('*[=+\-@\t\r])"
+_UNTIDY_ID = rf"^\s|\s$|^$|{GUARDED}"
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
+
+
+@dataclass
+class Table:
+    """Ids are numbers into `ids[field]`, which is sorted; times are ticks. Blanks are -1 or NaN."""
+
+    name: str
+    unit: str
+    columns: dict[str, NDArray[Any]]
+    lines: NDArray[np.uint32]
+    ids: dict[str, NDArray[np.object_]]
+    dated: bool = False
+    """Whether times count from 1970, as opposed to being plain days."""
+    others: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    """Every numeric column by its header, where the form keeps them."""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    def refuse(self, wrong: NDArray[np.bool_], name: str, problem: str) -> None:
+        """Raise an error about the first row that is `wrong`, if there is one."""
+        if wrong.any():
+            row = wrong.argmax()
+            raise InputError(
+                f"{self.name}, {self.unit} {self.lines[row]}: {name} is {self[name][row]:g}, but {problem}."
+            )
+
+
+def read_table(source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> Table:
+    """Read the whole of the table at config key `key`. See TableReader."""
+    return TableReader(source, form, key, data, options).table()
+
+
+class TableReader:
+    """Reads one file or frame in blocks, so that memory holds typed columns and not text.
+
+    `options` are those of the file's own section; those in `data` fill in the rest.
+    """
+
+    def __init__(self, source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> None:
+        own = options or Reading()
+        section = key.rpartition(".")[0]
+        for name in {**data.columns, **own.columns}:
+            if name not in FIELDS:
+                raise InputError(
+                    f"{section}.columns names '{name}', which is unknown. {suggest(name, FIELDS)}"
+                )
+        named = {name: column for name, column in own.columns.items() if name in form.fields}
+        self._source, self._form, self._excluded = source, form, data.exclude_items
+        self._wanted = Wanted(form, named, data.columns, section)
+        self._options = own.model_copy(
+            update={
+                name: getattr(own, name) or getattr(data, name)
+                for name in ("encoding", "dates", "decimal", "sheet")
+            }
+        )
+        self._categories = {name: pl.Categories.random() for name in ("user", "item")}
+        # Polars forgets the codes of categories that no series refers to.
+        self._keepers = [pl.Series(dtype=pl.Categorical(each)) for each in self._categories.values()]
+        self._skipped: Counter[str] = Counter()
+        self._separator = ","
+        self._kept = 0
+        self.name = str(source) if isinstance(source, Path) else f"the frame at {key}"
+        self._unit = "line" if isinstance(source, Path) and source.suffix != ".parquet" else "row"
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        """Typed frames of the usable rows. Ids are categorical and times are still as written."""
+        for layout, frame in blocks(self._source, self._wanted, self._options, self.name):
+            self._separator = layout.separator
+            frame = self._typed(self._without_furniture(frame, layout))
+            self._kept += len(frame)
+            if self._kept > MAX_ROWS:
+                raise InputError(f"{self.name}: it passes the limit of {MAX_ROWS:,} rows.")
+            yield frame
+        if not self._kept:
+            why = "; ".join(f"{count:,} {reason}" for reason, count in self._skipped.items())
+            raise InputError(
+                f"{self.name}, {self._unit} 1: it has no usable rows of {', '.join(self._form.required)}"
+                + (f" ({why})." if why else ".")
+            )
+
+    def notes(self) -> list[str]:
+        """What was skipped so far, and why."""
+        name = Path(self.name).name
+        return [
+            f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()
+        ]
+
+    def numbering(self, name: str, used: NDArray[np.bool_]) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
+        """The `used` ids of a field in order, and the place among them of each categorical code."""
+        ids = self._categories[name].to_series().head(len(used))
+        order = ids.arg_sort().to_numpy()
+        order = order[used[order]]
+        places = np.full(len(used) + 1, -1, np.int32)  # The last entry serves the blank's code, -1.
+        places[order] = np.arange(len(order))
+        return ids.gather(order).to_numpy(), places
+
+    def table(self) -> Table:
+        frame = pl.concat(list(self.blocks()), how="vertical_relaxed")
+        table = Table(self.name, self._unit, {}, frame[LINE].to_numpy(), {}, notes=self.notes())
+        times = [frame[name] for name in frame.columns if name in FIELDS and FIELDS[name].kind == "time"]
+        order = self._options.dates or dates.date_order(times)
+        for cells in frame.drop(LINE):
+            name = cells.name
+            if name not in FIELDS:
+                if (numbers := self._if_numeric(cells)) is not None:
+                    table.others[name.removeprefix("column ")] = numbers
+            elif FIELDS[name].kind == "id":
+                codes = cells.to_physical().cast(pl.Int32)
+                used = np.zeros(int(codes.max() or 0) + 1, bool)  # type: ignore[arg-type]
+                used[codes.drop_nulls().unique().to_numpy()] = True
+                table.ids[name], places = self.numbering(name, used)
+                table.columns[name] = pl.Series(places).gather(codes.fill_null(-1)).to_numpy()
+            elif FIELDS[name].kind == "time":
+                table.columns[name] = self._times(frame, name, order, table).to_numpy()
+            else:
+                table.columns[name] = cells.to_numpy()
+        return table
+
+    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        fields = [name for name in self._form.fields if name in frame.columns]
+        for name in fields:
+            kind = FIELDS[name].kind
+            if kind == "id":
+                frame = frame.with_columns(self._ids(frame[name]))
+            elif kind == "text":
+                frame = frame.with_columns(_tidied(frame[name]))
+            elif kind == "time":
+                if frame[name].dtype == pl.String and frame[name].str.contains(r"^\s*$").any():
+                    frame = frame.with_columns(_tidied(frame[name]))
+            else:
+                frame = frame.with_columns(
+                    self._converted(frame, name, partial(self._numbers, whole=kind == "whole"))
+                )
+        if any(frame[name].has_nulls() for name in self._form.required):
+            frame = frame.filter(pl.any_horizontal(pl.col(fields).is_not_null()))  # Blank lines are not rows.
+            for name in self._form.required:
+                if name not in self._form.may_be_blank:
+                    frame = self._skip(frame, pl.col(name).is_null(), f"with no {name}")
+        if "quantity" in fields:
+            frame = self._skip(frame, pl.col("quantity") <= 0, "with a quantity of 0 or less").drop(
+                "quantity"
+            )
+        if self._excluded and "item" in fields:
+            frame = self._skip(
+                frame, pl.col("item").cast(pl.String).is_in(self._excluded), "of excluded items"
+            )
+        return frame
+
+    def _without_furniture(self, frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+        """Drop a header that stands again where exports were joined, and a last row of totals."""
+        texts = [name for name in layout.columns if frame[name].dtype == pl.String and name != "title"]
+        if not texts:
+            return frame
+        if layout.header and (frame[texts[0]] == layout.header[layout.columns[texts[0]]]).any():
+            repeated = pl.all_horizontal(
+                pl.col(name) == layout.header[layout.columns[name]] for name in texts
+            )
+            frame = self._skip(frame, repeated, "repeating the header")
+        filled = [row for row in frame.tail(5).select(LINE, *texts).rows() if any(row[1:])]
+        if filled and any(cell and _TOTAL.fullmatch(cell) for cell in filled[-1][1:]):
+            frame = self._skip(frame, pl.col(LINE) == filled[-1][0], "of totals")
+        return frame
+
+    def _skip(self, frame: pl.DataFrame, unusable: pl.Expr, why: str) -> pl.DataFrame:
+        kept = frame.remove(unusable)
+        if len(kept) < len(frame):
+            self._skipped[why] += len(frame) - len(kept)
+        return kept
+
+    def _ids(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype.is_float():  # pandas turns whole numbers into floats when some are missing.
+            cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        categories = self._categories[cells.name]
+        ids = cells.cast(pl.String).cast(pl.Categorical(categories))
+        if categories.to_series().str.contains(_UNTIDY_ID).any():
+            return _tidied(cells).cast(pl.Categorical(categories))
+        return ids
+
+    def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
+        return as_numbers(
+            cells, whole=whole, decimal=self._options.decimal, separator=self._separator, key=self._wanted.key
+        )
+
+    def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
+        try:
+            numbers = self._numbers(cells)
+        except (CellError, pl.exceptions.PolarsError):
+            return None
+        return numbers.to_numpy() if numbers.count() else None
+
+    def _times(self, frame: pl.DataFrame, name: str, order: str | None, table: Table) -> pl.Series:
+        def convert(cells: pl.Series) -> pl.Series:
+            if dates.is_numeric(cells):
+                ticks, dated = dates.number_ticks(self._numbers(cells))
+            else:
+                ticks, dated = dates.date_ticks(cells, order, self._wanted.key), True
+            if name == "time":
+                table.dated = dated
+                if ticks.has_nulls():
+                    raise CellError(ticks.is_null(), "should be a date or a number of days")
+            elif dated != table.dated and ticks.count():
+                raise CellError(ticks.is_not_null(), "should be written like the time column")
+            return ticks
+
+        return self._converted(frame, name, convert)
+
+    def _converted(
+        self, frame: pl.DataFrame, name: str, convert: Callable[[pl.Series], pl.Series]
+    ) -> pl.Series:
+        try:
+            return convert(frame[name]).alias(name)
+        except CellError as error:
+            place = f"{self.name}, {self._unit} {frame[LINE][error.row]}"
+            raise InputError(
+                f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}."
+            ) from None
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
