@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from simulation.clock import TICKS_PER_DAY
 from simulation.config.policies import Constrained
 from simulation.engine.shop import Shop
-from simulation.kernels.state import events_of
 
 
 @dataclass
@@ -83,7 +82,7 @@ def measure(shop: Shop, stocktakes: Stocktakes, events: bool) -> Outcome:
         for limit in policy.limits if isinstance(policy, Constrained) else ():
             column = np.nan_to_num(scenario.market.attribute(limit.column))
             metrics[f"shown_{limit.column}"] = _ratio((exposure * column).sum(), slots)
-    return Outcome(metrics, stocktakes, items, events_of(shop.state) if events else None)
+    return Outcome(metrics, stocktakes, items, shop.state.events[: run["events"]] if events else None)
 
 
 def gini(counts: NDArray[np.int64]) -> float:

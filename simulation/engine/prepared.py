@@ -16,7 +16,7 @@ from simulation.scenario.market import Floats
 
 if TYPE_CHECKING:
     from simulation.policies.limits import LimitedProgram
-    from simulation.pricing.planner import Planner
+    from simulation.pricing.pricer import Opening
 
 PRESSURES = {"none": codes.NO_PRESSURE, "probability": codes.PROBABILITY, "stock": codes.STOCK}
 
@@ -32,7 +32,7 @@ class Prepared:
     user_values: Floats | None = None
     function: Callable[..., Any] | None = None
     limits: "LimitedProgram | None" = None
-    planner: "Planner | None" = None
+    opening: "Opening | None" = None
 
 
 def with_function(config: Config, label: str) -> specs.BasePolicy:
@@ -87,10 +87,10 @@ def prepare(scenario: Scenario, policy: specs.BasePolicy, label: str) -> Prepare
             ready.settings = {"policy": codes.XQUAD, "strength": policy.weight}
             ready.item_values, ready.user_values = market.in_tail.astype(np.float64), market.tail_taste
         case specs.Priced():
-            from simulation.pricing.planner import Planner
+            from simulation.pricing.pricer import Opening
 
             ready.settings = {"policy": codes.PRICED, "review_at": 0}
-            ready.item_values, ready.planner = scenario.appeal, Planner(scenario)
+            ready.item_values, ready.opening = scenario.appeal, Opening.of(scenario)
         case specs.Custom():
             ready.settings = {"policy": codes.IN_PYTHON}
             ready.function = partial(policy.name, **policy.options) if policy.options else policy.name

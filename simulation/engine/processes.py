@@ -14,13 +14,12 @@ from simulation.engine.outcome import Outcome, Stocktakes, measure
 from simulation.engine.prepared import Prepared
 from simulation.engine.shop import Shop
 from simulation.kernels import visits as kernels
-from simulation.kernels.state import IN_PYTHON, WANTS_LIST, WANTS_REVIEW
+from simulation.kernels.handle import STATE
+from simulation.kernels.state import BAD_LIST, FINISHED, IN_PYTHON, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Stream
 
 STOCKTAKES = 240
-# Customers come at whole ticks. The other processes wake half a tick before them, so the order is never in doubt.
-JUST_BEFORE = 0.5
 
 Process = Generator[simpy.Event, None, None]
 
@@ -33,45 +32,52 @@ def simulate(scenario: Scenario, policy: Prepared, replication: int, events: boo
         np.linspace(0, end, STOCKTAKES + 1).round().astype(np.int64), scenario.watched
     )
     env = simpy.Environment(initial_time=-1)
-    env.process(_trading(env, shop, visits, end))
+    env.process(_trading(env, shop, visits))
     env.process(_stocktaking(env, shop, stocktakes))
     env.process(_fashions(env, shop))
     env.run()
     return measure(shop, stocktakes, events)
 
 
-def _trading(env: simpy.Environment, shop: Shop, visits: Stream, end: int) -> Process:
+def _trading(env: simpy.Environment, shop: Shop, visits: Stream) -> Process:
     """Wait for each visit, return, delivery and give-up in turn."""
-    state, timeout = shop.state, env.timeout
-    advance = _entry(kernels.advance, numba.typeof(state), 1)
+    state, timeout, advance = shop.state, env.timeout, _entry(kernels.advance, 1)
+    answer = _entry(kernels.answer, 2) if shop.run["policy"] == IN_PYTHON else advance
     users, visit = visits[1].data, shop.records["visit"].data
-    answer = _entry(kernels.answer, numba.typeof(state), 2) if shop.run["policy"] == IN_PYTHON else advance
-    now = -1
-    soonest = advance(state, now)
-    while soonest < end:
-        yield timeout(soonest - now)
-        now = env.now  # type: ignore[assignment]
-        soonest = advance(state, now)
-        while soonest < 0:
-            if soonest == WANTS_LIST:
-                soonest = answer(state, now, shop.list_in_python(users[visit[0]], now))
-            elif soonest == WANTS_REVIEW:
-                shop.review(now, (visits[0][: visit[0]], visits[1][: visit[0]]))
-                soonest = advance(state, now)
-            else:
-                raise shop.bad_list(users[visit[0]], now)
+    delay = advance(state, env.now)
+    while delay != FINISHED:
+        while delay >= 0:
+            yield timeout(delay)
+            delay = advance(state, env.now)
+        now: int = env.now  # type: ignore[assignment]
+        if delay == WANTS_LIST:
+            delay = answer(state, now, shop.list_in_python(users[visit[0]], now))
+        elif delay == BAD_LIST:
+            raise shop.bad_list(users[visit[0]], now)
+        elif delay == WANTS_REVIEW:
+            shop.review(now, (visits[0][: visit[0]], visits[1][: visit[0]]))
+            delay = advance(state, now)
+        elif delay == WANTS_ROOM:
+            shop.make_room()
+            delay = advance(state, now)
 
 
 @cache
-def _entry(kernel: Any, state_type: Any, wholes: int) -> Callable[..., int]:
+def _entry(kernel: Any, wholes: int) -> Callable[..., int]:
     """A kernel compiled for the state and some integers, to call without numba looking at the types each time."""
-    return kernel.compile((state_type, *[numba.int64] * wholes))
+    return kernel.compile((STATE, *[numba.int64] * wholes))
+
+
+def _just_before(env: simpy.Environment, time: int) -> Process:
+    """Wait until all trading before `time` is done, and none at it."""
+    yield env.timeout(time - 1 - env.now)
+    yield env.timeout(0)  # SimPy takes equal times in the order they were scheduled.
 
 
 def _stocktaking(env: simpy.Environment, shop: Shop, stocktakes: Stocktakes) -> Process:
     run, shelf = shop.run, shop.items["shelf"]
     for row, time in enumerate(stocktakes.times.tolist()):
-        yield env.timeout(time - JUST_BEFORE - env.now)
+        yield from _just_before(env, time)
         stocktakes.totals[row] = run["on_shelf"], run["on_loan"], run["empty"]
         stocktakes.shelves[row] = shelf[stocktakes.watched]
 
@@ -90,6 +96,6 @@ def _fashions(env: simpy.Environment, shop: Shop) -> Process:
         if surge.item is not None
     ]
     for time, item in sorted((time, item) for item, start, stop, _ in spells for time in (start, stop)):
-        yield env.timeout(time - JUST_BEFORE - env.now)
+        yield from _just_before(env, time)
         factors = (factor for which, start, stop, factor in spells if which == item and start <= time < stop)
         shop.items["appeal"][item] = scenario.appeal[item] * prod(factors)

@@ -12,8 +12,9 @@ from simulation.clock import NEVER, TICKS_PER_DAY, ticks
 from simulation.engine.prepared import Prepared
 from simulation.errors import PolicyError
 from simulation.kernels import state as codes
+from simulation.kernels.handle import State
 from simulation.kernels.lists import state_program
-from simulation.kernels.shelves import A_RETURN, open_shop
+from simulation.kernels.shelves import A_RETURN, headroom, open_shop
 from simulation.kernels.signals import refresh_all
 from simulation.kernels.work import ROWS
 from simulation.policies.custom import CandidateList, StockView
@@ -45,7 +46,7 @@ class Shop:
         self.items = np.zeros(count, codes.ITEM)
         self.status = np.zeros(count, np.uint8)
         self.given = np.zeros(0 if config.choice.repeat else len(table.items), np.uint8)
-        self.slots, self.playing = np.zeros(width, np.int64), np.zeros(width, np.uint32)
+        self.slots, self.playing = np.zeros(width, np.uint64), np.zeros(width, np.uint32)
         self.order, self.work = (
             np.zeros(max(width, config.list_length + 1), np.uint32),
             np.zeros((ROWS, width)),
@@ -67,18 +68,19 @@ class Shop:
             "costs": np.zeros(1, np.float32),
             "run": records,
             "signal": np.zeros(count) if policy.signal is None else policy.signal,
-            "dues": np.empty(1024, codes.DUE),
-            "waiters": np.empty(1024, codes.WAITER),
-            "events": np.empty(1024 + logging * (len(visits[0]) + 2 * len(requests[0])), codes.EVENT),
+            "dues": np.empty(len(dues) + count + 1, codes.DUE),
+            "waiters": np.empty(0, codes.WAITER),
+            "events": np.empty(logging * (len(visits[0]) + 2 * len(requests[0])), codes.EVENT),
         }
-        self.state = codes.new_state(
-            *(arrays[name] if name in arrays else getattr(self, name) for name in codes.FIELDS)
+        self.state = State(
+            **{name: arrays[name] if name in arrays else getattr(self, name) for name in codes.ARRAYS}
         )
         open_shop(self.state, dues)
 
-        self._pricer = policy.planner and policy.planner.pricer()
+        self._pricer = policy.opening and policy.opening.pricer()
         self._stock = StockView(market, self.items) if policy.function else None
         self._random = stream(config.seed, "policy", replication)
+        self._slots = self.slots.view(np.int64)
         # Memory views give plain numbers several times faster than NumPy does.
         self._in_play, self._listed = records["in_play"].data, self.order.data
 
@@ -104,14 +106,23 @@ class Shop:
         self.run["on_shelf"], self.run["on_loan"] = items["shelf"].sum(), len(lent)
         return dues
 
+    def make_room(self) -> None:
+        """Grow whichever of the kernel's logs and lists is nearly full."""
+        for name in ("dues", "waiters", "events"):
+            records, used = getattr(self.state, name), self.run[name]
+            if len(records) < (needed := used + headroom(self.state)):
+                larger = np.empty(2 * needed, records.dtype)
+                larger[:used] = records[:used]
+                setattr(self.state, name, larger)
+
     def review(self, now: int, past: Stream) -> None:
         """Let `priced` bring its costs up to date, knowing only the `past` visits."""
         assert self._pricer is not None
         shelf = self.items["shelf"] + self.items["copies"] * (self.status & codes.UNRELEASED > 0)
         costs, self.run["review_at"] = self._pricer.review(now, past, shelf, self.given)
         if costs is not None:
-            self.items["costs_from"], self.items["costs_depth"] = costs.starts[:-1], np.diff(costs.starts) - 1
-            codes.set_costs(self.state, costs.values)
+            starts, self.state.costs = costs
+            self.items["costs_from"], self.items["costs_depth"] = starts[:-1], np.diff(starts) - 1
             refresh_all(self.state, now)
 
     def list_in_python(self, user: int, now: int) -> int:
@@ -120,7 +131,7 @@ class Shop:
         if policy.function is None:
             return self._list_within_limits(user, now, count)
         market, length = self.scenario.market, self.scenario.config.list_length
-        candidates = CandidateList(market, self.slots[:count].copy(), user, now, length, self._random)
+        candidates = CandidateList(market, self._slots[:count].copy(), user, now, length, self._random)
         try:
             answer = policy.function(candidates, self._stock)
             is_list = type(answer) is list or (

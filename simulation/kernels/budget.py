@@ -3,7 +3,6 @@
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import Floats, Places
 from simulation.kernels.work import (
     AFTER,
     BEFORE,
@@ -22,6 +21,8 @@ from simulation.kernels.work import (
     SUMS,
     UNDER,
     WEIGHT,
+    Floats,
+    Places,
     copy_row,
     portion,
     set_keys,
@@ -34,7 +35,7 @@ def meet_uncapped(
     work: Floats, count: int, budget: float, largest: float, spare: Places
 ) -> tuple[float, bool]:
     """Without caps, only an item less mainstream than all before it can get weight: a handful."""
-    front, least = 0, np.inf
+    front, least = np.int64(0), np.inf
     for place in range(count):
         work[ROOM, front] = place
         front += work[MAINSTREAM, place] < least

@@ -6,20 +6,18 @@ SimPy waits for each in turn. Holding thousands of loans in its own heap would s
 from typing import Any
 
 from simulation.compiled import kernel
-from simulation.kernels.state import doubled
+from simulation.kernels.handle import State
 
 # Added to a delivery's turn, so that it follows the returns at its time.
 AFTER_RETURNS = 2**61
 
 
 @kernel
-def schedule(state: Any, time: int, item: int, user: int, copies: int) -> None:
+def schedule(state: State, time: int, item: int, user: int, copies: int) -> None:
     """Add a return (`copies` is -1) or a delivery."""
     run = state.run[0]
     if time >= run.end:
         return
-    if run.dues == len(state.dues):
-        state.dues = doubled(state.dues)
     dues, at = state.dues, run.dues
     turn = run.loans + (AFTER_RETURNS if copies >= 0 else 0)
     run.dues += 1
@@ -32,7 +30,7 @@ def schedule(state: Any, time: int, item: int, user: int, copies: int) -> None:
 
 
 @kernel
-def take_next(state: Any) -> tuple[int, int, int]:
+def take_next(state: State) -> tuple[int, int, int]:
     """Remove the earliest, and return its item, user and copies."""
     run, dues = state.run[0], state.dues
     taken = dues[0].item, dues[0].user, dues[0].copies

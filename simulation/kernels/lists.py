@@ -1,12 +1,12 @@
 """The list that each built-in policy shows. Lists are places among the items in play."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import insert
+from simulation.kernels.handle import State
+from simulation.kernels.ordering import insert, list_by_weight
 from simulation.kernels.program import solve
 from simulation.kernels.signals import price_at, price_clock
 from simulation.kernels.state import BALANCE, CONSTRAINED, DUAL, NO_PRESSURE, PRICED, UNCHANGED, XQUAD
@@ -14,7 +14,7 @@ from simulation.kernels.work import GAIN, MAINSTREAM, ROOM, SAME_KEY, SPARE
 
 
 @kernel
-def put_in_play(state: Any, user: int) -> None:
+def put_in_play(state: State, user: int) -> None:
     """Gather the user's candidates that are neither used up nor hidden, with their slots in the table."""
     run, candidates, status = state.run[0], state.candidates, state.status
     slots, playing, given = state.slots, state.playing, state.given
@@ -35,7 +35,7 @@ def put_in_play(state: Any, user: int) -> None:
 
 
 @kernel
-def make_list(state: Any, user: int, now: int) -> bool:
+def make_list(state: State, user: int, now: int) -> bool:
     """Order the items in play into `state.order`. Returns whether the long-tail budget was raised."""
     run = state.run[0]
     if run.policy == UNCHANGED or not run.shown:
@@ -44,7 +44,9 @@ def make_list(state: Any, user: int, now: int) -> bool:
             order[place] = place
     elif run.policy == CONSTRAINED:
         relevant, budget = state_program(state, user, False)
-        return solve(state.work, run.in_play, relevant, run.alpha, budget, state.order, run.shown)
+        relaxed = solve(state.work, run.in_play, relevant, run.alpha, budget, state.order)
+        list_by_weight(state.work, run.in_play, state.order, run.shown)
+        return relaxed
     elif run.policy == XQUAD:
         _xquad(state, user)
     else:
@@ -53,7 +55,7 @@ def make_list(state: Any, user: int, now: int) -> bool:
 
 
 @kernel
-def state_program(state: Any, user: int, with_gains: bool) -> tuple[int, float]:
+def state_program(state: State, user: int, with_gains: bool) -> tuple[int, float]:
     """Fill the work table for the items in play. Returns how many are relevant, and the budget."""
     run, work, playing, slots, gains = state.run[0], state.work, state.playing, state.slots, state.gains
     count, relevant, budget = run.in_play, 0, np.inf
@@ -75,7 +77,7 @@ def state_program(state: Any, user: int, with_gains: bool) -> tuple[int, float]:
 
 
 @kernel
-def _by_key(state: Any, user: int, now: int) -> None:
+def _by_key(state: State, user: int, now: int) -> None:
     """`balance`, `dual`, `relative` and `priced`. No key exceeds its gain, so the scan can stop early."""
     run, playing, slots, gains, signal = state.run[0], state.playing, state.slots, state.gains, state.signal
     keys, order, items = state.work[SPARE], state.order, state.items
@@ -93,11 +95,11 @@ def _by_key(state: Any, user: int, now: int) -> None:
             key = gain - (price_at(items[item], clock) if policy == DUAL else signal[item])
         if policy == PRICED:
             key *= appeals[item] * math.exp(sensitivity * (gain - best)) if sensitivity else appeals[item]
-        size = insert(key, place, keys, order, size, 0, most, SAME_KEY)
+        size = insert(key, place, keys, order, size, most)
 
 
 @kernel
-def _xquad(state: Any, user: int) -> None:
+def _xquad(state: State, user: int) -> None:
     """Within the head, and within the tail, the order is by gain; so this merges the two."""
     run, playing, slots, gains, in_tail = (
         state.run[0],

@@ -4,11 +4,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import Floats, falling
+from simulation.kernels.ordering import list_by_weight
 from simulation.kernels.program import room, solve
-from simulation.kernels.work import GAIN, MAINSTREAM, ROOM, ROWS, WEIGHT
+from simulation.kernels.work import (
+    GAIN,
+    KEY,
+    MAINSTREAM,
+    ROOM,
+    ROWS,
+    SAME_KEY,
+    SAME_WEIGHT,
+    WEIGHT,
+    Floats,
+    Places,
+)
 
 MET, RELAXED, NOT_FINITE = 0, 1, 2
+# Up to here, comparing every pair in vector registers beats a sort's mispredicted branches.
+FEW = 256
 
 
 @kernel
@@ -30,7 +43,7 @@ def rerank_arrays(
         finite &= np.isfinite(scores[place]) & np.isfinite(pressure[place]) & np.isfinite(mainstream[place])
     if not finite:
         return NOT_FINITE
-    given = falling(scores)
+    given = _falling(scores)
     work = np.empty((ROWS, count + 1))
     lowest = scores[given[count - 1]]
     for place in range(count):
@@ -40,7 +53,44 @@ def rerank_arrays(
     for place in range(count):
         work[ROOM, place] = room(work[ROOM, place], c)
     listed = np.empty(count + 1, np.uint32)
-    relaxed = solve(work, count, relevant, alpha, budget, listed, count)
+    relaxed = solve(work, count, relevant, alpha, budget, listed)
+    if count <= FEW:
+        list_by_weight(work, count, listed, count)
+    else:
+        listed = _falling(_snapped(work[KEY, :count], SAME_KEY))
+        listed = listed[_falling(_snapped(work[WEIGHT, :count], SAME_WEIGHT)[listed])]
     for place in range(count):
         order[place], weights[given[place]] = given[listed[place]], work[WEIGHT, place]
     return RELAXED if relaxed else MET
+
+
+@kernel
+def _falling(values: Floats) -> Places:
+    """The places of `values` from highest to lowest, stably."""
+    count = len(values)
+    order = np.arange(count, dtype=np.uint32)
+    rises = 0
+    for place in range(count - 1):
+        rises += values[place + 1] > values[place]
+    if not rises:
+        return order
+    if count > FEW:
+        return np.argsort(-values, kind="mergesort").astype(np.uint32)
+    taken = np.zeros(count, np.uint32)
+    for place in range(count):
+        value, above = values[place], 0
+        for other in range(count):
+            above += values[other] > value
+        order[above + taken[above]] = place
+        taken[above] += 1
+    return order
+
+
+@kernel
+def _snapped(values: Floats, tie: float) -> Floats:
+    """The values, with those within `tie` of one another made equal."""
+    snapped, level = np.empty_like(values), np.inf
+    for place in _falling(values):
+        level = values[place] if values[place] < level - tie else level
+        snapped[place] = level
+    return snapped

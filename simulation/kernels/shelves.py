@@ -6,6 +6,7 @@ import numpy as np
 
 from simulation.compiled import kernel
 from simulation.kernels.calendar import schedule, take_next
+from simulation.kernels.handle import State
 from simulation.kernels.signals import raise_price, refresh, refresh_all
 from simulation.kernels.state import (
     DELIVERED,
@@ -17,12 +18,9 @@ from simulation.kernels.state import (
     RETURNED,
     SERVED,
     UNRELEASED,
-    doubled,
 )
 
-EVERY_ITEM = -1
-A_RETURN = -1
-SUPPLIER = -2
+EVERY_ITEM = A_RETURN = np.int64(-1)
 
 
 @kernel(inline="always")
@@ -35,24 +33,31 @@ def scrambled(salt: int, number: int) -> np.uint64:
 
 
 @kernel
-def open_shop(state: Any, dues: Any) -> None:
+def headroom(state: State) -> int:
+    """The most rows that one visit, return or delivery can add to any of the growing arrays."""
+    run = state.run[0]
+    return 2 * run.length + len(state.items) + run.queueing + 2
+
+
+@kernel
+def open_shop(state: State, dues: Any) -> None:
     """Schedule what is known at the start, and order for items that begin at their reorder point."""
     run = state.run[0]
     for due in dues:
         schedule(state, due.time, due.item, due.user, due.copies)
     if run.restock_every:
-        schedule(state, run.restock_every, EVERY_ITEM, NOBODY, 0)
-    refresh_all(state, 0)
+        schedule(state, run.restock_every, EVERY_ITEM, NOBODY, np.int64(0))
+    refresh_all(state, np.int64(0))
     for number in range(len(state.items)):
         if state.items[number].shelf == 0:
             state.items[number].empty_ticks = run.end - run.warmup
             run.empty += 1
         if run.reorder_point >= 0:
-            _reorder(state, number, 0)
+            _reorder(state, number, np.int64(0))
 
 
 @kernel
-def demand(state: Any, now: int, number: int, user: int, slot: int, luck: int) -> None:
+def demand(state: State, now: int, number: int, user: int, slot: int, luck: int) -> None:
     """Serve, queue or lose one demand. `slot` is its place in the candidate table, or -1 if it is direct."""
     run, item = state.run[0], state.items[number]
     counted, direct = now >= run.warmup, slot < 0
@@ -78,30 +83,37 @@ def demand(state: Any, now: int, number: int, user: int, slot: int, luck: int) -
 
 
 @kernel
-def receive_next(state: Any, now: int) -> None:
+def receive_next(state: State, now: int) -> None:
     """Take in the return or delivery that is due."""
     run = state.run[0]
     number, user, copies = take_next(state)
     if copies == A_RETURN:
         run.on_loan -= 1
-        _shelve(state, now, number, user, 1)
+        _shelve(state, now, RETURNED, number, user, np.int64(1))
     elif number == EVERY_ITEM:
         for each in range(len(state.items)):
             item = state.items[each]
             if item.copies and not state.status[each] & UNRELEASED:
                 top_up = max(item.copies - item.shelf + item.waiting, 0)
-                _deliver(state, now, each, run.restock_quantity if run.restock_quantity else top_up)
-        schedule(state, now + run.restock_every, EVERY_ITEM, NOBODY, 0)
+                _shelve(
+                    state,
+                    now,
+                    DELIVERED,
+                    each,
+                    user,
+                    run.restock_quantity if run.restock_quantity else top_up,
+                )
+        schedule(state, now + run.restock_every, EVERY_ITEM, NOBODY, np.int64(0))
     else:
         state.items[number].on_order -= copies
         state.status[number] &= ~UNRELEASED
-        _deliver(state, now, number, copies)
+        _shelve(state, now, DELIVERED, number, user, copies)
         if run.reorder_point >= 0:
             _reorder(state, number, now)
 
 
 @kernel
-def give_up(state: Any, now: int) -> None:
+def give_up(state: State, now: int) -> None:
     """Patience is the same for all, so the longest waiter goes first, and is at the head of their list."""
     run = state.run[0]
     number = state.waiters[run.impatient].item
@@ -114,30 +126,21 @@ def give_up(state: Any, now: int) -> None:
 
 
 @kernel
-def _deliver(state: Any, now: int, number: int, copies: int) -> None:
-    # The log has a row for each copy, and waiters are served one by one; the rest can be shelved together.
-    singly = copies if state.run[0].logging else min(copies, state.items[number].waiting)
-    for _ in range(singly):
-        _shelve(state, now, number, SUPPLIER, 1)
-    _shelve(state, now, number, SUPPLIER, copies - singly)
-
-
-@kernel
-def _shelve(state: Any, now: int, number: int, user: int, copies: int) -> None:
+def _shelve(state: State, now: int, kind: int, number: int, user: int, copies: int) -> None:
     run, item = state.run[0], state.items[number]
     if copies:
         _move(run, item, now, copies)
-        _log(state, now, DELIVERED if user == SUPPLIER else RETURNED, number, max(user, NOBODY))
-        if item.waiting:
-            luck = -item.first_waiter - 2**60
-            waiter = _dequeue(state, now, number)
-            _hand_over(state, now, waiter.time, number, waiter.user, waiter.gain, waiter.slot < 0, luck)
+        _log(state, now, kind, number, user)
+    while item.waiting and item.shelf:
+        luck = -item.first_waiter - 2**60
+        waiter = _dequeue(state, now, number)
+        _hand_over(state, now, waiter.time, number, waiter.user, waiter.gain, waiter.slot < 0, luck)
     refresh(state, number, now)
 
 
 @kernel
 def _hand_over(
-    state: Any, now: int, asked: int, number: int, user: int, gain: float, direct: bool, luck: int
+    state: State, now: int, asked: int, number: int, user: int, gain: float, direct: bool, luck: int
 ) -> None:
     run, item = state.run[0], state.items[number]
     _move(run, item, now, -1)
@@ -171,10 +174,8 @@ def _move(run: Any, item: Any, now: int, copies: int) -> None:
 
 
 @kernel
-def _enqueue(state: Any, now: int, number: int, user: int, slot: int, gain: float) -> None:
+def _enqueue(state: State, now: int, number: int, user: int, slot: int, gain: float) -> None:
     run, item = state.run[0], state.items[number]
-    if run.waiters == len(state.waiters):
-        state.waiters = doubled(state.waiters)
     waiter = state.waiters[run.waiters]
     waiter.time, waiter.item, waiter.user, waiter.slot, waiter.gain, waiter.done = (
         now,
@@ -190,18 +191,20 @@ def _enqueue(state: Any, now: int, number: int, user: int, slot: int, gain: floa
         item.first_waiter = run.waiters
     item.last_waiter = run.waiters
     item.waiting += 1
+    run.queueing += 1
     run.waiters += 1
     run.waiting_ticks += _measured_after(run, now)
     _log(state, now, QUEUED, number, user)
 
 
 @kernel
-def _dequeue(state: Any, now: int, number: int) -> Any:
+def _dequeue(state: State, now: int, number: int) -> Any:
     run, item, waiters = state.run[0], state.items[number], state.waiters
     waiter = waiters[item.first_waiter]
     waiter.done = 1
     item.first_waiter = waiter.next
     item.waiting -= 1
+    run.queueing -= 1
     run.waiting_ticks -= _measured_after(run, now)
     while run.impatient < run.waiters and waiters[run.impatient].done:
         run.impatient += 1
@@ -209,7 +212,7 @@ def _dequeue(state: Any, now: int, number: int) -> Any:
 
 
 @kernel
-def _reorder(state: Any, number: int, now: int) -> None:
+def _reorder(state: State, number: int, now: int) -> None:
     run, item = state.run[0], state.items[number]
     position = item.shelf + item.on_order - item.waiting
     if position > run.reorder_point or not item.copies or state.status[number] & UNRELEASED:
@@ -222,11 +225,9 @@ def _reorder(state: Any, number: int, now: int) -> None:
 
 
 @kernel
-def _log(state: Any, now: int, kind: int, number: int, user: int) -> None:
+def _log(state: State, now: int, kind: int, number: int, user: int) -> None:
     run = state.run[0]
     if run.logging:
-        if run.events == len(state.events):
-            state.events = doubled(state.events)
         event = state.events[run.events]
         event.time, event.kind, event.item, event.user = now, kind, number, user
         event.on_shelf = state.items[number].shelf

@@ -5,6 +5,7 @@ from typing import Any
 
 from simulation.clock import TICKS_PER_DAY
 from simulation.compiled import kernel
+from simulation.kernels.handle import State
 from simulation.kernels.program import room
 from simulation.kernels.state import BALANCE, DUAL, EMPTY, NO_PRESSURE, PRICED, STOCK, UNRELEASED
 
@@ -20,7 +21,7 @@ def room_of(run: Any, item: Any) -> float:
 
 
 @kernel
-def refresh(state: Any, number: int, now: int) -> None:
+def refresh(state: State, number: int, now: int) -> None:
     """Call this whenever an item's shelf or waiting list has changed."""
     run, item = state.run[0], state.items[number]
     state.status[number] = (state.status[number] & UNRELEASED) | (EMPTY if item.shelf == 0 else 0)
@@ -39,7 +40,7 @@ def refresh(state: Any, number: int, now: int) -> None:
 
 
 @kernel
-def refresh_all(state: Any, now: int) -> None:
+def refresh_all(state: State, now: int) -> None:
     for number in range(len(state.items)):
         refresh(state, number, now)
 

@@ -1,13 +1,8 @@
-"""Everything that a run changes, in one object, since each argument of a compiled call costs time."""
+"""The layout of everything that a run reads and changes."""
 
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.experimental import structref
-from numpy.typing import NDArray
-
-from simulation.compiled import kernel
 
 # Policies.
 UNCHANGED, CONSTRAINED, BALANCE, DUAL, RELATIVE, XQUAD, PRICED, IN_PYTHON = range(8)
@@ -17,10 +12,10 @@ NO_PRESSURE, PROBABILITY, STOCK = range(3)
 EMPTY, UNRELEASED = 1, 2
 # Kinds of event.
 EVENT_KINDS = ("served", "lost", "queued", "gave_up", "returned", "delivered")
-SERVED, LOST, QUEUED, GAVE_UP, RETURNED, DELIVERED = range(6)
-# What `advance` returns in place of a time when it needs Python.
-WANTS_LIST, WANTS_REVIEW, BAD_LIST = -1, -2, -3
-NOBODY = -1
+SERVED, LOST, QUEUED, GAVE_UP, RETURNED, DELIVERED = np.arange(6)
+# What `advance` returns in place of a delay.
+FINISHED, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM, BAD_LIST = range(-1, -6, -1)
+NOBODY = np.int64(-1)
 
 
 def _record(**names: str) -> np.dtype[np.void]:
@@ -34,7 +29,7 @@ RUN = _record(
     end warmup length sampled repeat waits patience lends logging salt
     restock_every reorder_point lead restock_quantity
     policy hidden pressure top review_at
-    visit request in_play shown dues loans waiters impatient events on_shelf on_loan empty
+    visit request in_play shown dues loans waiters impatient events on_shelf on_loan empty queueing
     visits first_available rated relaxed
     """,
     reals="""
@@ -54,48 +49,29 @@ DUE = _record(wholes="time turn copies item user")
 WAITER = _record(wholes="time slot next done item user", reals="gain")
 EVENT = _record(wholes="time on_shelf", smalls="item user kind")
 
-FIELDS = (
+
+def _arrays(dtype: Any, names: str, dimensions: int = 1) -> dict[str, tuple[np.dtype[Any], int]]:
+    return dict.fromkeys(names.split(), (np.dtype(dtype), dimensions))
+
+
+ARRAYS = {
     # Fixed for the run: the candidate table, the customers and the policy's tables.
-    "offsets candidates gains steps visit_times visit_users request_times request_items loan_lengths "
-    "item_values user_values costs "
-    # Changing: `signal` is what the policy sees of each item, and `given` marks candidates that are used up.
-    "run items status signal given dues waiters events "
+    **_arrays(np.int64, "offsets visit_times request_times loan_lengths"),
+    **_arrays(np.int32, "visit_users request_items"),
+    **_arrays(np.uint32, "candidates"),
+    **_arrays(np.float64, "gains steps item_values user_values"),
+    # Changing. `signal` is what the policy sees of each item, and `given` marks candidates that are used up.
+    **_arrays(RUN, "run"),
+    **_arrays(ITEM, "items"),
+    **_arrays(np.uint8, "status given"),
+    **_arrays(np.float64, "signal"),
+    **_arrays(np.float32, "costs"),
+    # Growing. `run` counts how much of each is in use.
+    **_arrays(DUE, "dues"),
+    **_arrays(WAITER, "waiters"),
+    **_arrays(EVENT, "events"),
     # Scratch for one visit.
-    "slots playing work order"
-).split()
-
-
-@structref.register
-class StateType(types.StructRef):
-    pass
-
-
-class State(structref.StructRefProxy):
-    """Python keeps its own references to the arrays in here, except those that grow."""
-
-
-structref.define_proxy(State, StateType, FIELDS)
-
-
-@kernel
-def new_state(*arrays: Any) -> State:
-    """The arrays go in the order of FIELDS. Unlike the class's own constructor, this one is cached."""
-    return State(*arrays)
-
-
-@kernel
-def events_of(state: Any) -> NDArray[np.void]:
-    return state.events[: state.run[0].events]
-
-
-@kernel
-def set_costs(state: Any, costs: NDArray[np.float32]) -> None:
-    state.costs = costs
-
-
-@kernel
-def doubled(records: NDArray[np.void]) -> NDArray[np.void]:
-    larger = np.empty(2 * len(records), records.dtype)
-    for at in range(len(records)):
-        larger[at] = records[at]
-    return larger
+    **_arrays(np.uint64, "slots"),
+    **_arrays(np.uint32, "playing order"),
+    **_arrays(np.float64, "work", dimensions=2),
+}

@@ -1,30 +1,32 @@
 """What happens at each tick that SimPy wakes at."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from simulation.clock import NEVER
 from simulation.compiled import kernel
+from simulation.kernels.handle import State
 from simulation.kernels.lists import make_list, put_in_play
-from simulation.kernels.shelves import demand, give_up, receive_next, scrambled
+from simulation.kernels.shelves import demand, give_up, headroom, receive_next, scrambled
 from simulation.kernels.signals import room_of
 from simulation.kernels.state import (
     BAD_LIST,
+    FINISHED,
     IN_PYTHON,
     NO_PRESSURE,
     NOBODY,
     UNRELEASED,
     WANTS_LIST,
     WANTS_REVIEW,
+    WANTS_ROOM,
 )
 from simulation.kernels.work import SAME_PRESSURE
 
 
 @kernel
-def advance(state: Any, now: int) -> int:
-    """Do all that is due at `now`, and return when something next is, or what Python must do first.
+def advance(state: State, now: int) -> int:
+    """Do all that is due at `now`, and return the delay until something next is, or what Python must do first.
 
     The order is returns and deliveries, give-ups, visits, direct demands.
     """
@@ -37,7 +39,12 @@ def advance(state: Any, now: int) -> int:
         visit, request = state.visit_times[run.visit], state.request_times[run.request]
         soonest = min(min(due, gives_up), min(visit, request))
         if soonest > now:
-            return soonest
+            return soonest - now if soonest < run.end else FINISHED
+        free = min(
+            len(state.dues) - run.dues, len(state.waiters) - run.waiters, len(state.events) - run.events
+        )
+        if free < headroom(state):
+            return WANTS_ROOM
         if due == soonest:
             receive_next(state, now)
         elif gives_up == soonest:
@@ -54,12 +61,12 @@ def advance(state: Any, now: int) -> int:
             else:
                 return WANTS_LIST
         else:
-            demand(state, now, np.int64(state.request_items[run.request]), NOBODY, -1, -1 - run.request)
+            demand(state, now, np.int64(state.request_items[run.request]), NOBODY, NOBODY, -1 - run.request)
             run.request += 1
 
 
 @kernel
-def answer(state: Any, now: int, length: int) -> int:
+def answer(state: State, now: int, length: int) -> int:
     """Show the items that Python wrote to `state.order`, and go on as `advance` does."""
     run = state.run[0]
     if not place_items(state, length):
@@ -69,7 +76,7 @@ def answer(state: Any, now: int, length: int) -> int:
 
 
 @kernel
-def place_items(state: Any, length: int) -> bool:
+def place_items(state: State, length: int) -> bool:
     """Turn the item numbers in `state.order` into places. False if one is not in play, or stands twice."""
     run, order, playing = state.run[0], state.order, state.playing
     run.shown = length
@@ -87,7 +94,7 @@ def place_items(state: Any, length: int) -> bool:
 
 
 @kernel
-def _show(state: Any, user: int, now: int) -> None:
+def _show(state: State, user: int, now: int) -> None:
     """Build up each listed item's probability (Eq. 4.15), and fire its demands (Eq. 4.16)."""
     run, items, signal, steps = state.run[0], state.items, state.signal, state.steps
     order, playing, slots, gains = state.order, state.playing, state.slots, state.gains
@@ -118,7 +125,7 @@ def _show(state: Any, user: int, now: int) -> None:
 
 
 @kernel
-def _tally(state: Any, user: int) -> None:
+def _tally(state: State, user: int) -> None:
     run, gains, discounts, status = state.run[0], state.gains, state.steps, state.status
     candidates, given, slots, order = state.candidates, state.given, state.slots, state.order
     run.visits += 1

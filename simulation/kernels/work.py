@@ -1,7 +1,12 @@
 """The scratch table in which one list is worked out: a row per quantity, a column per item in play."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from simulation.compiled import kernel
-from simulation.kernels.ordering import Floats
+
+Floats = NDArray[np.float64]
+Places = NDArray[np.uint32]
 
 # What is equal in exact arithmetic must tie in floating point.
 SAME_WEIGHT = 1e-14
@@ -9,8 +14,9 @@ SAME_KEY = 1e-12
 SAME_PRESSURE = 1e-10
 
 # The rows of `work`. Callers fill ROOM, and with a budget GAIN and MAINSTREAM; WEIGHT is the answer.
-ROOM, GAIN, MAINSTREAM, WEIGHT, KEY, CAP, OVER, UNDER, BEFORE, AFTER, SPARE, SPARE_TOO = range(12)
-FRONT_GAIN, FRONT_MAINSTREAM = 12, 13
+# They are NumPy integers because numba compiles a function anew for each plain constant passed to it.
+ROOM, GAIN, MAINSTREAM, WEIGHT, KEY, CAP, OVER, UNDER, BEFORE, AFTER, SPARE, SPARE_TOO = np.arange(12)
+FRONT_GAIN, FRONT_MAINSTREAM = np.arange(12, 14)
 ROWS = 14
 # Sums may be reordered, and so vectorised.
 SUMS = {"reassoc", "nsz", "nnan"}

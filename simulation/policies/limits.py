@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.config.policies import Limit
-from simulation.kernels.program import fill, meet_and_list, solve
+from simulation.kernels.ordering import list_by_weight
+from simulation.kernels.program import fill, solve, within_budget
 from simulation.kernels.work import CAP, GAIN, MAINSTREAM, WEIGHT
 from simulation.policies.ranking import Floats
 from simulation.policies.reference import Program
@@ -45,9 +46,10 @@ class LimitedProgram:
     ) -> bool:
         """As the kernel's `solve`, for the `items` in play. Returns whether the budget or a limit gave way."""
         count, rows = len(items), self._rows[:, items]
-        relaxed = solve(work, count, relevant, alpha, budget, order, most)
+        relaxed = solve(work, count, relevant, alpha, budget, order)
         weights = work[WEIGHT, :count]
         if (rows @ weights <= self._bounds + TOLERANCE).all():
+            list_by_weight(work, count, order, most)
             return relaxed
         mainstream = work[MAINSTREAM, :count] if budget < np.inf else np.zeros(count)
         attainable = max(budget, mainstream @ weights + 1e-12) if budget < np.inf else 0.0
@@ -59,7 +61,8 @@ class LimitedProgram:
         work[GAIN, :count] = adjusted[turn] - adjusted.min()
         work[MAINSTREAM, :count], work[CAP, :count] = mainstream[turn], work[CAP, turn]
         fill(work, count)
-        relaxed = meet_and_list(work, count, relevant > 0, budget, order, most)
+        relaxed = within_budget(work, count, relevant > 0, budget, order)
+        list_by_weight(work, count, order, most)
         order[:most] = turn[order[:most]]
         return relaxed or breached
 

@@ -1,0 +1,136 @@
+"""The opportunity cost of a copy at each shelf level, with each item as a small decision problem of its own.
+
+Item i's costs are `starts[i]:starts[i + 1]`, by copies on the shelf. One that cannot run out has a single 0.
+Each solver also fills `usual` with equally likely costs for the item, which its rivals then face.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.compiled import kernel
+from simulation.kernels.curves import NODES, lines, node, segment
+from simulation.kernels.work import Floats
+
+Singles = NDArray[np.float32]
+Wholes = NDArray[np.int64]
+
+
+@kernel
+def loan_costs(
+    curves: Singles, traffic: float, direct: Floats, mean_loan: float, starts: Wholes, luck: Floats, usual: Singles
+) -> Singles:
+    """Policy iteration on each item's birth-and-death process; each step is one tridiagonal system."""
+    costs = np.zeros(starts[-1], np.float32)
+    worth, demand = np.empty(NODES), np.empty(NODES)
+    deepest = np.max(starts[1:] - starts[:-1])
+    cost, ratio, chance = np.empty(deepest), np.empty(deepest), np.empty(deepest)
+    for item in range(len(direct)):
+        copies = starts[item + 1] - starts[item] - 1
+        if not copies:
+            continue
+        lines(curves[item], traffic * mean_loan, direct[item] * mean_loan, worth, demand)
+        cost[: copies + 1] = 0.0
+        for _ in range(40):
+            # (D_s + out + 1)·c_s − out·c_{s+1} − D_{s−1}·c_{s−1} = W_s − W_{s−1}, with s on the shelf.
+            lower_rate = lower_worth = ratio[0] = chance[0] = 0.0
+            for shelf in range(1, copies + 1):
+                at, out = segment(cost[shelf]), copies - shelf
+                pivot = demand[at] + out + 1 - lower_rate * ratio[shelf - 1]
+                ratio[shelf] = out / pivot
+                chance[shelf] = (worth[at] - lower_worth + lower_rate * chance[shelf - 1]) / pivot
+                lower_rate, lower_worth = demand[at], worth[at]
+            moved, above = False, 0.0
+            for shelf in range(copies, 0, -1):
+                above = chance[shelf] + ratio[shelf] * above
+                moved |= segment(above) != segment(cost[shelf])
+                cost[shelf] = above
+            if not moved:
+                break
+        chance[copies] = 0.0
+        for shelf in range(copies, 0, -1):
+            costs[starts[item] + shelf] = max(cost[shelf], 0.0)
+            chance[shelf - 1] = chance[shelf] + np.log(demand[segment(cost[shelf])] / (copies - shelf + 1) + 1e-300)
+        likeliest = np.max(chance[: copies + 1])
+        for shelf in range(copies + 1):
+            chance[shelf] = np.exp(chance[shelf] - likeliest)
+        _quantiles(chance[: copies + 1], costs[starts[item] :], luck[item], usual[item])
+    return costs
+
+
+@kernel
+def sale_costs(
+    curves: Singles,
+    traffic: float,
+    direct: Floats,
+    spans: Floats,
+    phases: Wholes,
+    deliveries: Wholes,
+    shelves: Wholes,
+    starts: Wholes,
+    luck: Floats,
+    usual: Singles,
+) -> Singles:
+    """A row of costs for each of the `spans` of days that are left, after which `deliveries` copies come.
+
+    Going back from the end, a cost grows at H(its own) − H(that of one copy fewer). Implicit steps keep this
+    stable however fast an item sells. Curves and usual costs are kept for each of a few `phases`.
+    """
+    steps = len(spans)
+    costs = np.zeros((steps, starts[-1]), np.float32)
+    worth, demand = np.empty((len(curves), NODES)), np.empty((len(curves), NODES))
+    deepest = np.max(starts[1:] - starts[:-1])
+    cost, chance, rates = np.empty(deepest), np.empty(deepest), np.empty((steps, deepest), np.float32)
+    middles = np.full(len(curves), -1)
+    for step in range(steps):
+        if middles[phases[step]] < 0:
+            last = step
+            while last + 1 < steps and phases[last + 1] == phases[step]:
+                last += 1
+            middles[phases[step]] = (step + last) // 2
+    for item in range(len(direct)):
+        first, depth = starts[item], starts[item + 1] - starts[item] - 1
+        if not depth:
+            continue
+        for phase in range(len(curves)):
+            lines(curves[phase, item], traffic, direct[item], worth[phase], demand[phase])
+        cost[: depth + 1] = 0.0
+        for step in range(steps - 1, -1, -1):
+            span, phase, fewer = spans[step], phases[step], 0.0
+            at = segment(cost[1])
+            for shelf in range(1, depth + 1):
+                later = cost[min(shelf + deliveries[step], depth)]
+                known = later - span * fewer
+                while at < NODES - 2 and known + span * worth[phase, at] > node(at + 1) * (1 + span * demand[phase, at]):
+                    at += 1
+                while at > 0 and known + span * worth[phase, at] < node(at) * (1 + span * demand[phase, at]):
+                    at -= 1
+                now = (known + span * worth[phase, at]) / (1 + span * demand[phase, at])
+                cost[shelf] = now if now > 1e-12 else 0.0
+                fewer = worth[phase, at] - demand[phase, at] * cost[shelf]
+                costs[step, first + shelf], rates[step, shelf] = (cost[shelf] + later) / 2, span * demand[phase, at]
+
+        chance[: depth + 1] = 0.0
+        chance[min(shelves[item], depth)] = 1.0
+        for step in range(np.max(middles) + 1):
+            sold = 0.0
+            for shelf in range(depth, 0, -1):
+                held = (chance[shelf] + sold) / (1 + rates[step, shelf])
+                chance[shelf] = held if held > 1e-12 else 0.0
+                sold = chance[shelf] * rates[step, shelf]
+            chance[0] += sold
+            if step == middles[phases[step]]:
+                _quantiles(chance[: depth + 1], costs[step, first:], luck[item], usual[phases[step], item])
+            for shelf in range(depth - 1 if deliveries[step] else -1, -1, -1):
+                chance[min(shelf + deliveries[step], depth)] += chance[shelf]
+                chance[shelf] = 0.0
+    return costs
+
+
+@kernel
+def _quantiles(chance: Floats, costs: Singles, luck: float, usual: Singles) -> None:
+    share, shelf, below = chance.sum() / len(usual), 0, chance[0]
+    for at in range(len(usual)):
+        while below < (at + luck) * share and shelf + 1 < len(chance):
+            shelf += 1
+            below += chance[shelf]
+        usual[at] = costs[shelf] if shelf else np.inf
