@@ -89,9 +89,24 @@ def prepare(scenario: Scenario, policy: specs.BasePolicy, label: str) -> Prepare
         case specs.Priced():
             from simulation.pricing.pricer import Opening
 
-            ready.settings = {"policy": codes.PRICED, "review_at": 0}
+            ready.settings = {"policy": codes.PRICED, "review_at": 0} | _loan_ages(scenario)
             ready.item_values, ready.opening = scenario.appeal, Opening.of(scenario)
         case specs.Custom():
             ready.settings = {"policy": codes.IN_PYTHON}
             ready.function = partial(policy.name, **policy.options) if policy.options else policy.name
     return ready
+
+
+def _loan_ages(scenario: Scenario) -> dict[str, float]:
+    """The mean age of a loan under way, and the copies that a tick of further age is worth.
+
+    Age says nothing about the return of an exponential loan, and everything about that of a fixed one.
+    """
+    if not scenario.mean_loan:
+        return {}
+    mean = scenario.loan_lengths.mean()
+    variation = scenario.loan_lengths.std() / mean
+    return {
+        "usual_age": mean * (1 + variation**2) / 2,
+        "regularity": (1 - variation) * (variation < 0.95) / mean,
+    }

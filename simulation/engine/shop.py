@@ -96,14 +96,15 @@ class Shop:
         loans, arrivals = dues[: len(lent)], dues[len(lent) :]
         if len(lent):
             rng = stream(scenario.config.seed, "open loans", replication)
-            loans["time"] = time_left((ages * TICKS_PER_DAY).astype(np.int64), scenario.loan_lengths, rng)
+            loans["since"] = -ages * TICKS_PER_DAY
+            loans["time"] = time_left(-loans["since"], scenario.loan_lengths, rng)
             loans["item"], loans["copies"] = lent, A_RETURN
             np.subtract.at(items["shelf"], lent, 1)
         new = arrivals["item"] = [scenario.market.item_numbers[item] for item in releases]
         arrivals["time"] = [ticks(day) for day in releases.values()]
         arrivals["copies"] = items["on_order"][new] = scenario.copies[new]
         items["shelf"][new], self.status[new] = 0, codes.UNRELEASED
-        self.run["on_shelf"], self.run["on_loan"] = items["shelf"].sum(), len(lent)
+        self.run["on_shelf"] = items["shelf"].sum()
         return dues
 
     def make_room(self) -> None:
@@ -121,8 +122,11 @@ class Shop:
         shelf = self.items["shelf"] + self.items["copies"] * (self.status & codes.UNRELEASED > 0)
         costs, self.run["review_at"] = self._pricer.review(now, past, shelf, self.given)
         if costs is not None:
-            starts, self.state.costs = costs
-            self.items["costs_from"], self.items["costs_depth"] = starts[:-1], np.diff(starts) - 1
+            priced, starts, self.state.costs = costs
+            self.items["costs_from"][priced], self.items["costs_depth"][priced] = (
+                starts[:-1],
+                np.diff(starts) - 1,
+            )
             refresh_all(self.state, now)
 
     def list_in_python(self, user: int, now: int) -> int:

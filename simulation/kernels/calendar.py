@@ -13,7 +13,7 @@ AFTER_RETURNS = 2**61
 
 
 @kernel
-def schedule(state: State, time: int, item: int, user: int, copies: int) -> None:
+def schedule(state: State, time: int, item: int, user: int, copies: int, since: int) -> None:
     """Add a return (`copies` is -1) or a delivery."""
     run = state.run[0]
     if time >= run.end:
@@ -26,14 +26,14 @@ def schedule(state: State, time: int, item: int, user: int, copies: int) -> None
         dues[at] = dues[(at - 1) // 2]
         at = (at - 1) // 2
     due = dues[at]
-    due.time, due.turn, due.item, due.user, due.copies = time, turn, item, user, copies
+    due.time, due.turn, due.item, due.user, due.copies, due.since = time, turn, item, user, copies, since
 
 
 @kernel
-def take_next(state: State) -> tuple[int, int, int]:
-    """Remove the earliest, and return its item, user and copies."""
+def take_next(state: State) -> tuple[int, int, int, int]:
+    """Remove the earliest, and return its item, user and copies, and when it was scheduled."""
     run, dues = state.run[0], state.dues
-    taken = dues[0].item, dues[0].user, dues[0].copies
+    taken = dues[0].item, dues[0].user, dues[0].copies, dues[0].since
     run.dues -= 1
     size, at = run.dues, 0
     last = dues[size]

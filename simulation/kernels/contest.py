@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.curves import NODES, add_hinge
+from simulation.kernels.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.kernels.ordering import insert
 from simulation.kernels.shelves import scrambled
 from simulation.kernels.work import Floats
 
+# How many equally likely costs stand for a rival; a power of 2.
+QUANTILES = 32
 # Offsets, items and gains.
 CandidateTable = tuple[NDArray[np.int64], NDArray[np.uint32], Floats]
 
@@ -55,6 +57,7 @@ def surplus(
 @kernel
 def observe(
     table: CandidateTable,
+    rows: NDArray[np.uint32],
     given: NDArray[np.uint8],
     users: NDArray[np.int64],
     steps: Floats,
@@ -64,14 +67,16 @@ def observe(
     salt: int,
     weight: float,
     curves: NDArray[np.float32],
-) -> None:
+) -> float:
     """Imagine a visit by each of `users`, and add to `curves` the cost at which each item would win each position.
 
-    Each rival has a cost drawn from its row of `costs`, where infinity is an empty shelf.
+    `rows` gives each item's row in `curves` and `costs`. A rival's cost is drawn from its row, where infinity
+    is an empty shelf. Returns the demand that a list drew on average.
     """
     offsets, items, gains = table
     most = len(steps)
     keys, order = np.empty(most + 1), np.empty(most + 1, np.uint32)
+    drawn, weight = 0.0, weight / len(users)
     drops = steps - np.append(steps[1:], 0.0)
     for turn in range(len(users)):
         start, count, size = offsets[users[turn]], offsets[users[turn] + 1] - offsets[users[turn]], 0
@@ -79,10 +84,13 @@ def observe(
             gain, item = gains[start + place], items[start + place]
             if size > most and gain <= keys[most]:
                 break
-            cost = costs[item, scrambled(salt + turn, place) % np.uint64(costs.shape[1])]
+            cost = costs[rows[item], scrambled(salt + turn, place) & np.uint64(QUANTILES - 1)]
             if cost < np.inf and not (len(given) and given[start + place]):
                 pull = appeal[item] * _pull(sensitivity, gain - gains[start])
                 size = insert(pull * (gain - cost), place, keys, order, size, most + 1)
+        for position in range(min(size, most)):
+            slot = start + order[position]
+            drawn += steps[position] * appeal[items[slot]] * _pull(sensitivity, gains[slot] - gains[start])
         for place in range(count):
             gain, item = gains[start + place], items[start + place]
             if size > most and gain <= keys[most]:
@@ -95,8 +103,8 @@ def observe(
                 listed += order[rank] == place
             rivals = size - listed
             if rivals < most:  # The list is always filled, so with too few rivals it is shown at any cost.
-                curves[item, NODES] += weight * pull * steps[rivals]
-                curves[item, NODES + 1] += weight * pull * steps[rivals] * gain
+                curves[rows[item], FIRM_RATE] += weight * pull * steps[rivals]
+                curves[rows[item], FIRM_GAIN] += weight * pull * steps[rivals] * gain
             position = rivals
             for rank in range(size - 1, -1, -1):
                 if order[rank] != place:
@@ -105,7 +113,8 @@ def observe(
                     if margin <= 0:
                         break
                     if position < most:
-                        add_hinge(curves, item, margin, weight * pull * drops[position])
+                        add_hinge(curves, rows[item], margin, weight * pull * drops[position])
+    return drawn / len(users)
 
 
 @kernel(inline="always")

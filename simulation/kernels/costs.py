@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.curves import NODES, lines, node, segment
+from simulation.kernels.curves import lines, segment
 from simulation.kernels.work import Floats
 
 Singles = NDArray[np.float32]
@@ -17,11 +17,22 @@ Wholes = NDArray[np.int64]
 
 @kernel
 def loan_costs(
-    curves: Singles, traffic: float, direct: Floats, mean_loan: float, starts: Wholes, luck: Floats, usual: Singles
+    curves: Singles,
+    traffic: float,
+    direct: Floats,
+    mean_loan: float,
+    starts: Wholes,
+    luck: Floats,
+    usual: Singles,
+    taken: Floats,
 ) -> Singles:
-    """Policy iteration on each item's birth-and-death process; each step is one tridiagonal system."""
+    """Policy iteration on each item's birth-and-death process; each step is one tridiagonal system.
+
+    `taken` receives the demand per day that each item then takes from lists.
+    """
     costs = np.zeros(starts[-1], np.float32)
-    worth, demand = np.empty(NODES), np.empty(NODES)
+    last = curves.shape[1] - 3
+    worth, demand = np.empty(last), np.empty(last)
     deepest = np.max(starts[1:] - starts[:-1])
     cost, ratio, chance = np.empty(deepest), np.empty(deepest), np.empty(deepest)
     for item in range(len(direct)):
@@ -34,7 +45,7 @@ def loan_costs(
             # (D_s + out + 1)·c_s − out·c_{s+1} − D_{s−1}·c_{s−1} = W_s − W_{s−1}, with s on the shelf.
             lower_rate = lower_worth = ratio[0] = chance[0] = 0.0
             for shelf in range(1, copies + 1):
-                at, out = segment(cost[shelf]), copies - shelf
+                at, out = segment(cost[shelf], last), copies - shelf
                 pivot = demand[at] + out + 1 - lower_rate * ratio[shelf - 1]
                 ratio[shelf] = out / pivot
                 chance[shelf] = (worth[at] - lower_worth + lower_rate * chance[shelf - 1]) / pivot
@@ -42,17 +53,23 @@ def loan_costs(
             moved, above = False, 0.0
             for shelf in range(copies, 0, -1):
                 above = chance[shelf] + ratio[shelf] * above
-                moved |= segment(above) != segment(cost[shelf])
+                moved |= segment(above, last) != segment(cost[shelf], last)
                 cost[shelf] = above
             if not moved:
                 break
         chance[copies] = 0.0
         for shelf in range(copies, 0, -1):
             costs[starts[item] + shelf] = max(cost[shelf], 0.0)
-            chance[shelf - 1] = chance[shelf] + np.log(demand[segment(cost[shelf])] / (copies - shelf + 1) + 1e-300)
+            chance[shelf - 1] = chance[shelf] + np.log(
+                demand[segment(cost[shelf], last)] / (copies - shelf + 1) + 1e-300
+            )
         likeliest = np.max(chance[: copies + 1])
         for shelf in range(copies + 1):
             chance[shelf] = np.exp(chance[shelf] - likeliest)
+        taken[item] = 0.0
+        for shelf in range(1, copies + 1):
+            taken[item] += chance[shelf] * (demand[segment(cost[shelf], last)] / mean_loan - direct[item])
+        taken[item] /= chance[: copies + 1].sum()
         _quantiles(chance[: copies + 1], costs[starts[item] :], luck[item], usual[item])
     return costs
 
@@ -77,16 +94,17 @@ def sale_costs(
     """
     steps = len(spans)
     costs = np.zeros((steps, starts[-1]), np.float32)
-    worth, demand = np.empty((len(curves), NODES)), np.empty((len(curves), NODES))
+    last = curves.shape[2] - 3
+    worth, demand = np.empty((len(curves), last)), np.empty((len(curves), last))
     deepest = np.max(starts[1:] - starts[:-1])
     cost, chance, rates = np.empty(deepest), np.empty(deepest), np.empty((steps, deepest), np.float32)
     middles = np.full(len(curves), -1)
     for step in range(steps):
         if middles[phases[step]] < 0:
-            last = step
-            while last + 1 < steps and phases[last + 1] == phases[step]:
-                last += 1
-            middles[phases[step]] = (step + last) // 2
+            stop = step
+            while stop + 1 < steps and phases[stop + 1] == phases[step]:
+                stop += 1
+            middles[phases[step]] = (step + stop) // 2
     for item in range(len(direct)):
         first, depth = starts[item], starts[item + 1] - starts[item] - 1
         if not depth:
@@ -96,18 +114,19 @@ def sale_costs(
         cost[: depth + 1] = 0.0
         for step in range(steps - 1, -1, -1):
             span, phase, fewer = spans[step], phases[step], 0.0
-            at = segment(cost[1])
             for shelf in range(1, depth + 1):
                 later = cost[min(shelf + deliveries[step], depth)]
                 known = later - span * fewer
-                while at < NODES - 2 and known + span * worth[phase, at] > node(at + 1) * (1 + span * demand[phase, at]):
-                    at += 1
-                while at > 0 and known + span * worth[phase, at] < node(at) * (1 + span * demand[phase, at]):
-                    at -= 1
-                now = (known + span * worth[phase, at]) / (1 + span * demand[phase, at])
+                at = segment(later, last)
+                for _ in range(20):  # Newton's method, which on a convex H ends within a few segments.
+                    now = (known + span * worth[phase, at]) / (1 + span * demand[phase, at])
+                    at, before = segment(now, last), at
+                    if at == before:
+                        break
                 cost[shelf] = now if now > 1e-12 else 0.0
                 fewer = worth[phase, at] - demand[phase, at] * cost[shelf]
-                costs[step, first + shelf], rates[step, shelf] = (cost[shelf] + later) / 2, span * demand[phase, at]
+                costs[step, first + shelf] = (cost[shelf] + later) / 2
+                rates[step, shelf] = span * demand[phase, at]
 
         chance[: depth + 1] = 0.0
         chance[min(shelves[item], depth)] = 1.0

@@ -8,7 +8,7 @@ from simulation.compiled import kernel
 from simulation.kernels.handle import State
 from simulation.kernels.ordering import insert, list_by_weight
 from simulation.kernels.program import solve
-from simulation.kernels.signals import price_at, price_clock
+from simulation.kernels.signals import cost_by_age, price_at, price_clock
 from simulation.kernels.state import BALANCE, CONSTRAINED, DUAL, NO_PRESSURE, PRICED, UNCHANGED, XQUAD
 from simulation.kernels.work import GAIN, MAINSTREAM, ROOM, SAME_KEY, SPARE
 
@@ -84,15 +84,19 @@ def _by_key(state: State, user: int, now: int) -> None:
     policy, most, size = run.policy, run.shown, 0
     clock = price_clock(run, now) if policy == DUAL else 0.0
     sensitivity, best = run.sensitivity, gains[state.offsets[user]]
-    appeals = state.item_values
+    appeals, by_age = state.item_values, run.regularity > 0
     for place in range(run.in_play):
         gain, item = gains[slots[place]], playing[place]
         if size == most and gain <= keys[size - 1]:
             break
         if policy == BALANCE:
             key = gain * signal[item]
+        elif policy == DUAL:
+            key = gain - price_at(items[item], clock)
+        elif by_age:
+            key = gain - cost_by_age(run, items[item], state.costs, now)
         else:
-            key = gain - (price_at(items[item], clock) if policy == DUAL else signal[item])
+            key = gain - signal[item]
         if policy == PRICED:
             key *= appeals[item] * math.exp(sensitivity * (gain - best)) if sensitivity else appeals[item]
         size = insert(key, place, keys, order, size, most)

@@ -44,9 +44,11 @@ def open_shop(state: State, dues: Any) -> None:
     """Schedule what is known at the start, and order for items that begin at their reorder point."""
     run = state.run[0]
     for due in dues:
-        schedule(state, due.time, due.item, due.user, due.copies)
+        schedule(state, due.time, due.item, due.user, due.copies, due.since)
+        if due.copies == A_RETURN:
+            _count_loan(run, state.items[due.item], due.since, 1)
     if run.restock_every:
-        schedule(state, run.restock_every, EVERY_ITEM, NOBODY, np.int64(0))
+        schedule(state, run.restock_every, EVERY_ITEM, NOBODY, np.int64(0), np.int64(0))
     refresh_all(state, np.int64(0))
     for number in range(len(state.items)):
         if state.items[number].shelf == 0:
@@ -86,9 +88,9 @@ def demand(state: State, now: int, number: int, user: int, slot: int, luck: int)
 def receive_next(state: State, now: int) -> None:
     """Take in the return or delivery that is due."""
     run = state.run[0]
-    number, user, copies = take_next(state)
+    number, user, copies, since = take_next(state)
     if copies == A_RETURN:
-        run.on_loan -= 1
+        _count_loan(run, state.items[number], since, -1)
         _shelve(state, now, RETURNED, number, user, np.int64(1))
     elif number == EVERY_ITEM:
         for each in range(len(state.items)):
@@ -103,7 +105,7 @@ def receive_next(state: State, now: int) -> None:
                     user,
                     run.restock_quantity if run.restock_quantity else top_up,
                 )
-        schedule(state, now + run.restock_every, EVERY_ITEM, NOBODY, np.int64(0))
+        schedule(state, now + run.restock_every, EVERY_ITEM, NOBODY, copies, now)
     else:
         state.items[number].on_order -= copies
         state.status[number] &= ~UNRELEASED
@@ -151,10 +153,17 @@ def _hand_over(
         run.value += gain
         run.wait_ticks += now - asked
     if run.lends:
-        run.on_loan += 1
+        _count_loan(run, item, now, 1)
         lengths = state.loan_lengths
         pick = ((scrambled(~run.salt, luck) >> np.uint64(32)) * np.uint64(len(lengths))) >> np.uint64(32)
-        schedule(state, now + lengths[pick], number, user, A_RETURN)
+        schedule(state, now + lengths[pick], number, user, A_RETURN, now)
+
+
+@kernel(inline="always")
+def _count_loan(run: Any, item: Any, since: int, change: int) -> None:
+    run.on_loan += change
+    item.out += change
+    item.lent_at += change * since
 
 
 @kernel(inline="always")
@@ -221,7 +230,7 @@ def _reorder(state: State, number: int, now: int) -> None:
     copies = ((run.reorder_point - position) // batch + 1) * batch if batch else item.copies - position
     if copies > 0:
         item.on_order += copies
-        schedule(state, now + run.lead, number, NOBODY, copies)
+        schedule(state, now + run.lead, number, NOBODY, copies, now)
 
 
 @kernel

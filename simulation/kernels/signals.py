@@ -39,6 +39,18 @@ def refresh(state: State, number: int, now: int) -> None:
         item.drift = run.step * run.target * supply
 
 
+@kernel(inline="always")
+def cost_by_age(run: Any, item: Any, costs: Any, now: int) -> float:
+    """`priced`'s cost where loans are regular: an old loan is nearly a copy on the shelf, and a new one less so."""
+    if not item.costs_depth:
+        return 0.0
+    shelf = item.shelf + run.regularity * (item.out * (now - run.usual_age) - item.lent_at)
+    shelf = min(max(shelf, 0.0), item.costs_depth)
+    under = max(min(int(shelf), item.costs_depth - 1), 1)
+    fewer, more = costs[item.costs_from + under], costs[item.costs_from + min(under + 1, item.costs_depth)]
+    return fewer + (shelf - under) * (more - fewer)
+
+
 @kernel
 def refresh_all(state: State, now: int) -> None:
     for number in range(len(state.items)):

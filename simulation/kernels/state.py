@@ -33,19 +33,19 @@ RUN = _record(
     visits first_available rated relaxed
     """,
     reals="""
-    sensitivity min_gain alpha c beta strength step target mean_loan
+    sensitivity min_gain alpha c beta strength step target mean_loan usual_age regularity
     ndcg value wait_ticks waiting_ticks
     """,
 )
 ITEM = _record(
-    reals="p appeal drawn empty_ticks price price_clock drift",
+    reals="p appeal drawn empty_ticks price price_clock drift lent_at",
     wholes="""
-    shelf waiting copies exposure on_order first_waiter last_waiter costs_from costs_depth
+    shelf waiting copies out exposure on_order first_waiter last_waiter costs_from costs_depth
     demands at_once served lost direct_demands direct_at_once direct_served
     """,
 )
 # A return, or with `copies` a delivery. Those at one time go by `turn`.
-DUE = _record(wholes="time turn copies item user")
+DUE = _record(wholes="time turn copies item user since")
 WAITER = _record(wholes="time slot next done item user", reals="gain")
 EVENT = _record(wholes="time on_shelf", smalls="item user kind")
 

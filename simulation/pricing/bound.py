@@ -59,15 +59,21 @@ def _obstacle(scenario: Scenario) -> str:
     config = scenario.config
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
     if config.choice.model != "sample":
-        return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
+        return (
+            "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
+        )
     if config.choice.sensitivity:
         return "it needs choice.sensitivity: 0"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:
         return "it needs steady Poisson demand, without replayed visits, weekdays or surges"
     if stock.releases:
         return "it needs every item to be there from the start"
-    if restock and (stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)):
-        return "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
+    if restock and (
+        stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)
+    ):
+        return (
+            "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
+        )
     if not stock.loan_days and config.warmup_days:
         return "for sales it is on the whole run, so it needs warmup_days: 0"
     return ""

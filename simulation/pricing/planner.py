@@ -1,30 +1,23 @@
 """Work out `priced`'s costs: each item's best response to the others, repeated until they agree."""
 
-import os
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.clock import ticks
-from simulation.kernels.contest import observe
+from simulation.kernels.contest import QUANTILES, observe
 from simulation.kernels.costs import Singles, Wholes, loan_costs, sale_costs
-from simulation.kernels.curves import COLUMNS, NODES
+from simulation.kernels.curves import FIRM_GAIN
 from simulation.kernels.work import Floats
-from simulation.pricing.horizon import PHASES, Horizon
 from simulation.pricing.program import Allocation, as_table
+from simulation.pricing.supply import PHASES, Horizon, circulation
 from simulation.scenario import Scenario
 
-E=lambda k,d: type(d)(os.environ.get(k,d))
-OPENING_ROUNDS = E("R",16)
-# Imagined visits in a round, and equally likely costs kept for each rival.
-SAMPLE = E("S",24000)
-QUANTILES = 32
-# Time steps for sales, as far as the table of costs stays under this many cells.
-STEPS, CELLS = E("T",96), 20_000_000
-# Deliveries more frequent than this many a run are planned like loans.
-MOST_PERIODS = 400
-NOTHING_GIVEN = np.zeros(0, np.uint8)
+# Rounds for the opening plan, and for each later one.
+LOAN_ROUNDS, SALE_ROUNDS = (28, 6), (10, 2)
+VISITS_A_ROUND = 6000
+# Where users are alike, lists turn on tiny differences in cost. Curves are as fine as this many cells allow.
+CURVE_CELLS, FEWEST_NODES, MOST_NODES = 2_000_000, 48, 1024
 
 
 @dataclass(frozen=True)
@@ -43,101 +36,118 @@ class Outlook:
 @dataclass(frozen=True)
 class Plan:
     traffic: float
+    horizon: Horizon | None
     curves: Singles
-    """By phase and item."""
     usual: Singles
-    """By phase and item: equally likely costs."""
+    """By phase and item: the demand curve, and equally likely costs."""
     starts: Wholes
     costs: Singles
-    """A row for each step of the horizon, or one for loans."""
-    horizon: Horizon | None
+    """Where each item's costs start; and a row of them for each step of the horizon, or one for loans."""
+    taken: Floats
+    """For loans: the demand per day that each item would take from lists."""
 
 
 class Planner:
+    """Only `items` that are somebody's candidate need a cost. Each has a row in a plan's arrays."""
+
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, config = scenario, scenario.config
-        self._table = as_table(scenario.market.candidates)
-        self._end, restock = ticks(config.days), config.stock.restock
-        self._every = ticks(restock.every_days or 0) if restock else 0
-        self._quantity = (restock and restock.quantity) or 0
-        # A copy that is soon replaced is much like one that is lent.
-        self._pool, self.turnaround = scenario.copies, scenario.mean_loan
-        if restock and restock.reorder_point is not None:
-            batch = self._quantity or np.maximum(scenario.copies - restock.reorder_point, 1)
-            self._pool = (restock.reorder_point + (batch + 1) // 2) * (scenario.copies > 0)
-            self.turnaround = max(restock.lead_days, 1e-9)
-        elif restock and restock.every_days and not scenario.mean_loan and self._end > MOST_PERIODS * self._every:
-            self._pool = self._quantity * (scenario.copies > 0) if self._quantity else scenario.copies
-            self.turnaround = restock.every_days
+        self.scenario, self._table = scenario, as_table(scenario.market.candidates)
+        listed = np.zeros(len(scenario.copies), bool)
+        listed[self._table[1]] = True
+        self.items, self._rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
+        self._pool, self.turnaround = circulation(scenario)
 
     def opening(self, outlook: Outlook, rng: np.random.Generator) -> Plan:
-        """Start from the bound's prices, since best responses alone are slow to raise all costs together."""
-        scenario, count = self.scenario, len(self._pool)
-        users, shares = np.unique(_sample(outlook.users, 3000, rng), return_counts=True)
-        horizon = self._horizon(outlook)
-        supply = self._pool / self.turnaround if horizon is None else self._to_sell(outlook, horizon) / horizon.spans.sum()
-        prices = Allocation(
-            self._table, users, shares / shares.sum(), scenario.steps, scenario.appeal, supply / outlook.traffic, self._direct(outlook) / outlook.traffic
-        ).descend(((0.02, E("L",40)),))
-        phases = 1 if horizon is None else PHASES
-        usual = np.empty((phases, count, QUANTILES), np.float32)
-        usual[:] = np.where(supply > 0, prices, np.inf)[:, None]
-        blank = np.zeros((phases, count, COLUMNS), np.float32)
-        plan = Plan(outlook.traffic, blank, usual, np.arange(count + 1), np.zeros((1, count), np.float32), horizon)
-        return self.improved(plan, outlook, [max(E("W",2.0) / (E("W",2.0) + done), E("F",0.0)) for done in range(OPENING_ROUNDS)], rng)
+        """Start from the bound's prices."""
+        scenario, horizon = self.scenario, self._horizon(outlook)
+        users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
+        supply = self._stock(outlook, horizon) / (self.turnaround if horizon is None else horizon.spans.sum())
+        per_visit = supply / outlook.traffic, self._direct(outlook) / outlook.traffic
+        program = Allocation(
+            self._table, users, visits / visits.sum(), scenario.steps, scenario.appeal, *per_visit
+        )
+        prices = np.where(supply > 0, program.descend(((0.02, 40),)), np.inf)[self.items]
+        shape = 1 if horizon is None else PHASES, len(self.items)
+        usual = np.tile(prices.astype(np.float32)[:, None], (shape[0], 1, QUANTILES))
+        nodes = np.clip(CURVE_CELLS // np.prod(shape), FEWEST_NODES, MOST_NODES)
+        curves = np.zeros((*shape, nodes + 2), np.float32)
+        plan = Plan(outlook.traffic, horizon, curves, usual, self.items[:0], usual[0, :0], prices[:0])
+        return self.improved(plan, outlook, rng)
 
-    def improved(self, plan: Plan, outlook: Outlook, weights: list[float], rng: np.random.Generator) -> Plan:
-        """One round for each of `weights`: the share that its imagined visits get in the demand curves."""
-        scenario = self.scenario
-        sample = int(np.clip(SAMPLE, 2 * len(self._pool), 200 * len(outlook.users) + 2000))
-        horizon = self._horizon(outlook)
-        phases = [0] if horizon is None else np.unique(horizon.phases).tolist()
-        plan = replace(plan, curves=plan.curves.copy())
-        for weight in weights:
-            for phase in phases:
-                users = _sample(outlook.users, sample // min(len(phases), 3), rng)
-                plan.curves[phase] *= 1 - weight
-                observe(
-                    self._table,
-                    outlook.given,
-                    users,
-                    scenario.steps,
-                    scenario.appeal,
-                    scenario.config.choice.sensitivity,
-                    plan.usual[phase],
-                    rng.integers(2**62),
-                    weight / len(users),
-                    plan.curves[phase],
-                )
+    def improved(self, plan: Plan, outlook: Outlook, rng: np.random.Generator) -> Plan:
+        """Rounds of best responses. Items that are alike would all overreact together, so each is damped."""
+        later = len(plan.starts) > 0
+        plan, stride = replace(plan, curves=plan.curves.copy()), 0.0
+        if plan.horizon is not None:
+            for done in range(SALE_ROUNDS[later]):
+                self._observe(plan, outlook, 0.3 if later else 2 / (2 + done), rng)
+                plan = self.solved(plan, outlook, rng)
+            return plan
+        for _ in range(LOAN_ROUNDS[later]):
+            rivals, drawn = plan.usual, self._observe(plan, outlook, 1.0, rng)
             plan = self.solved(plan, outlook, rng)
+            kept = rng.permutation(QUANTILES)[: 2 * QUANTILES // 3]
+            plan.usual[..., kept] = rivals[..., kept]
+            stride = _next_stride(stride, drawn > plan.taken.sum())
+            _shift(plan.usual[0], plan.taken, stride)
         return plan
 
     def solved(self, plan: Plan, outlook: Outlook, rng: np.random.Generator) -> Plan:
         """The costs that answer the plan's demand curves."""
-        horizon, direct, traffic = self._horizon(outlook), self._direct(outlook), float(outlook.traffic)
-        stock = self._pool if horizon is None else self._to_sell(outlook, horizon)
+        horizon, traffic = self._horizon(outlook), float(outlook.traffic)
+        stock, direct = self._stock(outlook, horizon)[self.items], self._direct(outlook)[self.items]
         usual, luck = np.zeros_like(plan.usual), rng.random(len(stock))
         usual[:, stock == 0] = np.inf
-        wanted = traffic * plan.curves[:, :, 1 : NODES + 1].sum(axis=2).max(axis=0) + direct
-        wanted *= self.turnaround if horizon is None else horizon.spans.sum()
+        taken = (
+            traffic * plan.curves[..., 1:FIRM_GAIN].sum(axis=2, dtype=np.float64).max(axis=0) * (stock > 0)
+        )
+        wanted = (taken + direct) * (self.turnaround if horizon is None else horizon.spans.sum())
         plenty = np.ceil(wanted + 7 * np.sqrt(wanted) + 3 * (wanted > 0)).astype(np.int64)
         if horizon is None:
             starts = np.append(0, np.cumsum(np.where(stock > plenty, 0, stock) + 1))
-            costs = loan_costs(plan.curves[0], traffic, direct, self.turnaround, starts, luck, usual[0])[None]
+            loan = float(self.turnaround)
+            costs = loan_costs(plan.curves[0], traffic, direct, loan, starts, luck, usual[0], taken)[None]
         else:
-            starts = np.append(0, np.cumsum(np.where(outlook.shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
+            shelves = outlook.shelves[self.items]
+            starts = np.append(0, np.cumsum(np.where(shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
             ahead = horizon.spans, horizon.phases, horizon.deliveries
-            costs = sale_costs(plan.curves, traffic, direct, *ahead, outlook.shelves, starts, luck, usual)
-        return Plan(traffic, plan.curves, usual, starts, costs, horizon)
+            costs = sale_costs(plan.curves, traffic, direct, *ahead, shelves, starts, luck, usual)
+        return Plan(traffic, horizon, plan.curves, usual, starts, costs, taken)
+
+    def _observe(self, plan: Plan, outlook: Outlook, weight: float, rng: np.random.Generator) -> float:
+        """Give imagined visits this `weight` in the plan's curves. Returns the demand per day that their lists drew."""
+        scenario, horizon = self.scenario, self._horizon(outlook)
+        phases = [0] if horizon is None else np.unique(horizon.phases).tolist()
+        choice = scenario.steps, scenario.appeal, float(scenario.config.choice.sensitivity)
+        for phase in phases:
+            users = self._imagined(outlook, min(len(phases), 3), rng)
+            plan.curves[phase] *= 1 - weight
+            rivals = plan.usual[phase], rng.integers(2**62)
+            drawn = observe(
+                self._table, self._rows, outlook.given, users, *choice, *rivals, weight, plan.curves[phase]
+            )
+        return drawn * outlook.traffic
+
+    def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Wholes:
+        """Users for a part of a round, each drawn as near to their share as can be."""
+        count = min(max(VISITS_A_ROUND, len(self.items)), 50 * len(outlook.users) + 500) // parts
+        total = np.cumsum(outlook.users)
+        return np.minimum(
+            np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count), len(total) - 1
+        )
 
     def _horizon(self, outlook: Outlook) -> Horizon | None:
         if self.turnaround:
             return None
-        cells = min(self.scenario.copies.sum(), 10 * outlook.traffic * self.scenario.config.days) + len(self._pool)
-        steps = int(np.clip(CELLS // cells, 2 * PHASES, STEPS))
-        return Horizon.ahead(min(outlook.now, self._end - 1), self._end, self._every, self._quantity, steps)
+        sellable = min(
+            self.scenario.copies[self.items].sum(), 10 * outlook.traffic * self.scenario.config.days
+        )
+        return Horizon.ahead(self.scenario, outlook.now, int(sellable) + len(self.items))
 
-    def _to_sell(self, outlook: Outlook, horizon: Horizon) -> Wholes:
+    def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Wholes:
+        """The copies that circulate, or all that can be sold within the horizon."""
+        if horizon is None:
+            return self._pool
         return outlook.shelves + horizon.deliveries[:-1].sum() * (self.scenario.copies > 0)
 
     def _direct(self, outlook: Outlook) -> Floats:
@@ -148,7 +158,19 @@ class Planner:
         return scenario.direct_demand * (outlook.traffic / scenario.per_day)
 
 
-def _sample(shares: Floats, count: int, rng: np.random.Generator) -> Wholes:
-    """Systematic sampling: each user is drawn as near to their share as can be."""
-    total = np.cumsum(shares)
-    return np.minimum(np.searchsorted(total, (np.arange(count) + rng.random()) * (total[-1] / count)), len(total) - 1)
+def _next_stride(stride: float, overdrawn: bool) -> float:
+    """How far to move all costs: up while lists draw more than the items would take, and down otherwise.
+
+    Best responses alone move this common level only a little a round. The stride grows until the direction turns.
+    """
+    size = abs(stride) * (1.6 if (stride > 0) == overdrawn else 0.4) if stride else 0.003
+    return min(max(size, E("MS", 0.0)), 0.05) * (1 if overdrawn else -1)
+
+
+def _shift(usual: Singles, taken: Floats, stride: float) -> None:
+    """Move the costs by `stride`, and less for items that are seldom short."""
+    there = np.isfinite(usual)
+    means = usual.sum(axis=1, where=there) / np.maximum(there.sum(axis=1), 1)
+    level = np.average(means, weights=taken + 1e-12)
+    usual += (np.clip(stride, -level / 2, level / 2) * np.minimum(means / (level + 1e-9), 1))[:, None]
+    np.maximum(usual, 0, out=usual)

@@ -1,23 +1,22 @@
 """Keep `priced`'s costs up to date during a run, from the past alone."""
 
 from dataclasses import dataclass
-import os
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.clock import NEVER, TICKS_PER_DAY, ticks
+from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.kernels.costs import Singles, Wholes
 from simulation.kernels.work import Floats
-from simulation.pricing.planner import NOTHING_GIVEN, Outlook, Plan, Planner, E
+from simulation.pricing.planner import Outlook, Plan, Planner
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Stream
 from simulation.streams import stream
 
 # Traffic is looked at this many times in a run, and planned for anew when it is off by this factor.
 CHECKS, SURPRISE = 200, 1.2
-# Sales are planned anew from the actual shelves this many times, as is anything when items get used up.
-REPLANS = E("P",6)
-ROUNDS = [0.3] * E("N",3)
+# Where the outlook drifts it is planned anew this many times, but no oftener than the visits pay for.
+REPLANS, VISITS_BETWEEN = 6, 50_000
+NOTHING_GIVEN = np.zeros(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,9 @@ class Opening:
         planner, config = Planner(scenario), scenario.config
         if scenario.replay is not None and not config.states("arrivals.per_day"):
             return cls(planner, None)
-        outlook = Outlook(0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN)
+        outlook = Outlook(
+            0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN
+        )
         return cls(planner, planner.opening(outlook, stream(config.seed, "opening costs")))
 
     def pricer(self) -> "Pricer":
@@ -46,27 +47,35 @@ class Pricer:
         self._expects = opening.plan is not None
         self._rng = stream(config.seed, "costs")
         self._end = ticks(config.days)
-        self._replans = not self._planner.turnaround or not config.choice.repeat or self._scenario.replay is not None
-        self._replan_at = self._end // REPLANS if self._replans else NEVER
+        self._drifts = (
+            not self._planner.turnaround or not config.choice.repeat or self._scenario.replay is not None
+        )
+        self._planned = 0, 0  # At which tick and visit.
         self._shown: tuple[Plan | None, int] = None, 0
 
     def review(
         self, now: int, past: Stream, shelves: Wholes, given: NDArray[np.uint8]
-    ) -> tuple[tuple[Wholes, Singles] | None, int]:
-        """Where each item's costs start and the costs, if they have changed; and when to review again."""
+    ) -> tuple[tuple[Wholes, Wholes, Singles] | None, int]:
+        """The items with costs, where those of each start, and the costs, if they have changed; and when to review again."""
         plan, traffic = self._plan, self._traffic(now, past[0])
         again = now + self._end // CHECKS + 1
         if traffic is None:
             return None, again
         surprised = plan is None or not 1 / SURPRISE < traffic / plan.traffic < SURPRISE
         expired = plan is not None and plan.horizon is not None and plan.horizon.expires <= now < self._end
-        if surprised or expired or now >= self._replan_at:
+        since, visits = now - self._planned[0], len(past[0]) - self._planned[1]
+        # Replayed users are only learnt as they come, so each doubling of the visits is worth a plan.
+        enough = (
+            VISITS_BETWEEN if self._scenario.replay is None else min(VISITS_BETWEEN, self._planned[1] + 100)
+        )
+        stale = self._drifts and since >= self._end // REPLANS and visits >= enough
+        if surprised or stale or expired:
             outlook = Outlook(now, traffic, _expected_users(self._scenario, past[1]), shelves, given)
             if plan is None:
                 plan = self._planner.opening(outlook, self._rng)
-            elif surprised or now >= self._replan_at:
-                plan = self._planner.improved(plan, outlook, ROUNDS, self._rng)
-                self._replan_at = now + self._end // REPLANS if self._replans else NEVER
+            elif surprised or stale:
+                plan = self._planner.improved(plan, outlook, self._rng)
+                self._planned = now, len(past[0])
             else:
                 plan = self._planner.solved(plan, outlook, self._rng)
         assert plan is not None
@@ -76,7 +85,7 @@ class Pricer:
             again = min(again, max(int(plan.horizon.edges[step + 1]), now + 1))
         changed = self._shown[0] is not plan or self._shown[1] != step
         self._plan, self._shown = plan, (plan, step)
-        return (plan.starts, plan.costs[step]) if changed else None, again
+        return (self._planner.items, plan.starts, plan.costs[step]) if changed else None, again
 
     def _traffic(self, now: int, times: Wholes) -> float | None:
         """Visits per day: what was expected, unless the past clearly says otherwise."""
