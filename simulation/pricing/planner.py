@@ -164,7 +164,7 @@ def _next_stride(stride: float, overdrawn: bool) -> float:
     Best responses alone move this common level only a little a round. The stride grows until the direction turns.
     """
     size = abs(stride) * (1.6 if (stride > 0) == overdrawn else 0.4) if stride else 0.003
-    return min(max(size, E("MS", 0.0)), 0.05) * (1 if overdrawn else -1)
+    return min(size, 0.05) * (1 if overdrawn else -1)
 
 
 def _shift(usual: Singles, taken: Floats, stride: float) -> None:
