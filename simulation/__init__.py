@@ -1,0 +1,56 @@
+"""shelfsim: see a recommender drain stock, and find the cure.
+
+Each name is imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "run": "experiment.running",
+    "load": "results.storage",
+    "Results": "results.results",
+    "rerank": "policies.ranking",
+    "Ranking": "policies.ranking",
+    "reference_weights": "policies.reference",
+    "Service": "engine.service",
+    "tune": "studies.tuning",
+    "plan": "studies.planning",
+    "fit": "studies.fitting",
+    "evaluate": "studies.evaluation",
+    "InputError": "errors",
+    "PolicyError": "errors",
+    "RunError": "errors",
+}
+__all__ = [
+    "InputError", "PolicyError", "Ranking", "Results", "RunError", "Service", "evaluate", "figures", "fit", "load",
+    "plan", "reference_weights", "rerank", "run", "tune",
+]  # fmt: skip
+
+if TYPE_CHECKING:
+    from simulation.engine.service import Service
+    from simulation.errors import InputError, PolicyError, RunError
+    from simulation.experiment.running import run
+    from simulation.policies.ranking import Ranking, rerank
+    from simulation.policies.reference import reference_weights
+    from simulation.report import figures
+    from simulation.results.results import Results
+    from simulation.results.storage import load
+    from simulation.studies.evaluation import evaluate
+    from simulation.studies.fitting import fit
+    from simulation.studies.planning import plan
+    from simulation.studies.tuning import tune
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'simulation' has no attribute '{name}'")
+    module = import_module(f"simulation.{_HOMES.get(name, 'report.figures')}")
+    found = globals()[name] = getattr(module, name) if name in _HOMES else module
+    return found
+
+
+def __dir__() -> list[str]:
+    return __all__

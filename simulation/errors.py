@@ -9,14 +9,14 @@ class InputError(ValueError):
     """A mistake in a config, a file or an argument. The command line prints it and exits 2."""
 
 
-class PolicyError(RuntimeError):
-    """A user's policy raised an exception or returned a list that cannot be shown."""
-
-
 class RunError(RuntimeError):
     """Runs failed. `results` holds those that finished, if any did."""
 
     results: Any = None
+
+
+class PolicyError(RunError):
+    """A user's policy raised an exception or returned a list that cannot be shown."""
 
 
 def suggest(wrong: str, options: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """The whole config, and the rules that span its sections."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +11,17 @@ from simulation.config.data import Data
 from simulation.config.demand import Arrivals, Choice, Direct, discounts
 from simulation.config.document import Origin, with_keys
 from simulation.config.evaluate import Evaluate
-from simulation.config.fields import NOT_BOOL, Day, Duration, Id, Number, PositiveCount, Section, shorthand
+from simulation.config.fields import (
+    NOT_BOOL,
+    Day,
+    Duration,
+    Id,
+    Number,
+    PositiveCount,
+    Section,
+    shorthand,
+    without_inputs,
+)
 from simulation.config.fit import Fit
 from simulation.config.messages import explain
 from simulation.config.plan import Plan
@@ -28,6 +38,11 @@ DEFAULT_POLICIES = {
     "thesis": {"name": "constrained"},
     "stock_aware": {"name": "constrained", "pressure": "stock"},
 }
+
+
+def baseline_of(labels: Collection[str]) -> str:
+    """The policy that the others are compared with."""
+    return "baseline" if "baseline" in labels else next(iter(labels))
 
 
 class Relevant(Section):
@@ -124,15 +139,26 @@ class Config(Section):
         """An error about a dotted key, for mistakes that only show once the data is read."""
         return InputError(f"{self._origin.locate(key)}: {key} {problem}")
 
+    def detached(self) -> Self:
+        """A copy that is light to send to a worker, which never reads input: no frames and no functions."""
+        copy = without_inputs(self)
+        copy._document, copy._origin = {}, Origin(self._origin.name, self.folder)
+        return copy
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """The keys that the user gave, as they gave them."""
+        return self._document
+
     @property
     def folder(self) -> Path:
         """What paths and import paths are relative to."""
         return self._origin.folder
 
     @property
-    def baseline(self) -> str:
-        """The label of the policy that the others are compared with."""
-        return "baseline" if "baseline" in self.policies else next(iter(self.policies))
+    def path(self) -> Path:
+        """The config's own file, if it has one."""
+        return (self.folder / Path(self._origin.name).name).resolve()
 
     def _conflicts(self) -> Iterator[tuple[str, str]]:
         if self.warmup_days >= self.days:

@@ -54,6 +54,17 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "dtypes")
 
 
+def without_inputs(value: Any) -> Any:
+    """A copy of a section in which a word stands for each frame and function, but for a policy's options."""
+    if isinstance(value, Section):
+        copy = value.model_copy()
+        vars(copy).update({key: without_inputs(field) for key, field in value if key != "options"})
+        return copy
+    if isinstance(value, dict):
+        return {key: without_inputs(entry) for key, entry in value.items()}
+    return "detached" if is_frame(value) or callable(value) else value
+
+
 def _as_source(value: Any, info: ValidationInfo) -> Any:
     if is_frame(value):
         return value

@@ -7,6 +7,7 @@ from typing import Any
 
 from simulation.config.document import Origin, plain, with_keys
 from simulation.config.experiment import DEFAULT_POLICIES, Config
+from simulation.config.export import names_a_file
 from simulation.config.yaml import parse_yaml
 from simulation.errors import InputError
 
@@ -37,14 +38,17 @@ def load_config(source: ConfigLike, overrides: Mapping[str, Any] | None = None) 
     return Config.parse(with_keys(document, overrides), origin)
 
 
-def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """Read `KEY=VALUE` texts, in which the value is YAML."""
+def parse_overrides(assignments: Iterable[str], folder: Path) -> dict[str, Any]:
+    """Read `KEY=VALUE` texts, in which the value is YAML. `folder` is the config's."""
     overrides = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set {assignment}: write KEY=VALUE, such as --set choice.rate=0.2.")
-        overrides[key.strip()] = parse_yaml(text, f"--set {key}")[0]
+        key = key.strip()
+        # Paths are relative to the config, but one completed at a prompt is relative to where one is.
+        here = names_a_file(key) and Path(text).is_file() and not (folder / text).is_file()
+        overrides[key] = str(Path(text).absolute()) if here else parse_yaml(text, f"--set {key}")[0]
     return overrides
 
 

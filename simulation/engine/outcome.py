@@ -18,7 +18,7 @@ class Stocktakes:
     times: NDArray[np.int64]
     watched: NDArray[np.int64]
     totals: NDArray[np.int64]
-    """Copies on the shelf, copies on loan, and items with an empty shelf."""
+    """Copies on the shelf, copies on loan, people waiting, and items with an empty shelf."""
     shelves: NDArray[np.int64]
     """A column for each watched item."""
 
@@ -27,7 +27,7 @@ class Stocktakes:
         return cls(
             times,
             watched,
-            np.zeros((len(times), 3), np.int64),
+            np.zeros((len(times), 4), np.int64),
             np.zeros((len(times), len(watched)), np.int64),
         )
 

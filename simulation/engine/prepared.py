@@ -35,13 +35,13 @@ class Prepared:
     opening: "Opening | None" = None
 
 
-def with_function(config: Config, label: str) -> specs.BasePolicy:
-    """The policy, with its function imported if it is named by a path."""
+def function_of(config: Config, label: str) -> Callable[..., Any] | None:
+    """A user's own policy, imported if it is named by a path; None for a built-in one."""
     policy = config.policies[label]
-    if not (isinstance(policy, specs.Custom) and isinstance(policy.name, str)):
-        return policy
+    if not isinstance(policy, specs.Custom):
+        return None
     try:
-        return policy.model_copy(update={"name": import_function(policy.name, config.folder)})
+        return import_function(policy.name, config.folder) if isinstance(policy.name, str) else policy.name
     except Exception as error:
         raise config.error(
             f"policies.{label}.name",
@@ -50,7 +50,9 @@ def with_function(config: Config, label: str) -> specs.BasePolicy:
         ) from error
 
 
-def prepare(scenario: Scenario, policy: specs.BasePolicy, label: str) -> Prepared:
+def prepare(scenario: Scenario, label: str, function: Any = None) -> Prepared:
+    """`function` is a user's own policy, from `function_of`."""
+    policy = scenario.config.policies[label]
     market, table = scenario.market, scenario.market.candidates
     hides = policy.hide_out_of_stock or isinstance(
         policy, specs.Balance | specs.Dual | specs.Relative | specs.Priced
@@ -93,7 +95,7 @@ def prepare(scenario: Scenario, policy: specs.BasePolicy, label: str) -> Prepare
             ready.item_values, ready.opening = scenario.appeal, Opening.of(scenario)
         case specs.Custom():
             ready.settings = {"policy": codes.IN_PYTHON}
-            ready.function = partial(policy.name, **policy.options) if policy.options else policy.name
+            ready.function = partial(function, **policy.options) if policy.options else function
     return ready
 
 

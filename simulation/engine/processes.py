@@ -78,7 +78,7 @@ def _stocktaking(env: simpy.Environment, shop: Shop, stocktakes: Stocktakes) -> 
     run, shelf = shop.run, shop.items["shelf"]
     for row, time in enumerate(stocktakes.times.tolist()):
         yield from _just_before(env, time)
-        stocktakes.totals[row] = run["on_shelf"], run["on_loan"], run["empty"]
+        stocktakes.totals[row] = run["on_shelf"], run["on_loan"], run["queueing"], run["empty"]
         stocktakes.shelves[row] = shelf[stocktakes.watched]
 
 

@@ -93,34 +93,50 @@ def place_items(state: State, length: int) -> bool:
     return True
 
 
+@kernel(inline="always")
+def build_up(state: State, user: int, position: int) -> tuple[float, bool]:
+    """Add a position's step to its item's probability (Eq. 4.15). Returns the step, and whether p passed 1."""
+    run, place = state.run[0], state.order[position]
+    item = state.items[state.playing[place]]
+    step = state.steps[position] * item.appeal
+    if run.sensitivity:
+        step *= math.exp(
+            run.sensitivity * (state.gains[state.slots[place]] - state.gains[state.offsets[user]])
+        )
+    # On a grid of 2⁻⁵², sums under 2 are exact: the same steps give the same p in any order.
+    step = (min(step, 1.0) + 1.0) - 1.0
+    item.p += step
+    passed = item.p > 1 + SAME_PRESSURE
+    item.p -= passed
+    if run.pressure != NO_PRESSURE:
+        state.signal[state.playing[place]] = room_of(run, item)
+    return step, passed
+
+
+@kernel
+def expose(state: State, user: int) -> None:
+    """Show the list to someone whose choices are real, and so are not drawn here."""
+    for position in range(state.run[0].shown):
+        build_up(state, user, position)
+
+
 @kernel
 def _show(state: State, user: int, now: int) -> None:
-    """Build up each listed item's probability (Eq. 4.15), and fire its demands (Eq. 4.16)."""
-    run, items, signal, steps = state.run[0], state.items, state.signal, state.steps
-    order, playing, slots, gains = state.order, state.playing, state.slots, state.gains
+    """Show the list, and fire its demands (Eq. 4.16)."""
+    run = state.run[0]
     counted = now >= run.warmup
     if counted:
         _tally(state, user)
     for position in range(run.shown):
-        number, slot = playing[order[position]], slots[order[position]]
-        item = items[number]
-        step = steps[position] * item.appeal
-        if run.sensitivity:
-            step *= math.exp(run.sensitivity * (gains[slot] - gains[state.offsets[user]]))
-        # On a grid of 2⁻⁵², sums under 2 are exact: the same steps give the same p in any order.
-        step = (min(step, 1.0) + 1.0) - 1.0
+        step, fires = build_up(state, user, position)
+        place, luck = state.order[position], run.visit * run.length + position
+        item = state.items[state.playing[place]]
         item.exposure += counted
         item.drawn += step * counted
-        item.p += step
-        fires = item.p > 1 + SAME_PRESSURE
-        item.p -= fires
-        luck = run.visit * run.length + position
         if run.sampled:
             fires = np.int64(scrambled(run.salt, luck) >> np.uint64(11)) * 2.0**-53 < step
         if fires:
-            demand(state, now, np.int64(number), user, np.int64(slot), luck)
-        elif run.pressure != NO_PRESSURE:
-            signal[number] = room_of(run, item)
+            demand(state, now, np.int64(state.playing[place]), user, np.int64(state.slots[place]), luck)
     run.visit += 1
 
 

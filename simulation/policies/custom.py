@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.config.export import local_module, split_import_path
 from simulation.scenario.market import Market
 
 
@@ -87,13 +88,14 @@ class CandidateList(Sequence[str]):
 
 def import_function(path: str, folder: Path) -> Callable[..., Any]:
     """`module:function` or `module.function`, looked for beside the config first."""
-    name, _, attribute = path.rpartition(":" if ":" in path else ".")
-    file = folder / (name if name.endswith(".py") else f"{name.replace('.', '/')}.py")
-    sys.path.insert(0, str(folder))
+    name, attribute = split_import_path(path)
+    file = local_module(name, folder)
+    beside = str(file.parent if file and name.endswith(".py") else folder)
+    sys.path.insert(0, beside)
     try:
-        module = _run_file(file) if file.is_file() else importlib.import_module(name)
+        module = _run_file(file) if file else importlib.import_module(name)
     finally:
-        sys.path.remove(str(folder))
+        sys.path.remove(beside)
     function = getattr(module, attribute)
     if not callable(function):
         raise TypeError(f"{attribute} is not a function")

@@ -1,6 +1,7 @@
 """Keep `priced`'s costs up to date during a run, from the past alone."""
 
 from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +30,7 @@ class Opening:
     @classmethod
     def of(cls, scenario: Scenario) -> "Opening":
         planner, config = Planner(scenario), scenario.config
-        if scenario.replay is not None and not config.states("arrivals.per_day"):
+        if scenario.replay is not None and "per_day" not in config.arrivals.model_fields_set:
             return cls(planner, None)
         outlook = Outlook(
             0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN
@@ -94,7 +95,7 @@ class Pricer:
         memory = max(self._planner.turnaround, 1) if self._planner.turnaround else config.days
         if config.arrivals.weekdays or self._scenario.replay is not None:
             memory = 7 * np.ceil(memory / 7)
-        days = min(memory, today)
+        days = min(memory, today - times[0] / TICKS_PER_DAY) if len(times) else 0.0
         seen = len(times) - int(np.searchsorted(times, now - ticks(days)))
         if not self._expects:
             return seen / days if seen >= 30 and days >= min(1, config.days / 20) else None

@@ -1,6 +1,5 @@
 """A config with its files read and its recommender fitted: all that a run needs."""
 
-from simulation.scenario.building import ScenarioBuilder
 from simulation.scenario.scenario import Scenario
 
-__all__ = ["Scenario", "ScenarioBuilder"]
+__all__ = ["Scenario"]

@@ -12,8 +12,9 @@ from simulation.data.dataset import Dataset
 from simulation.data.loading import load_dataset
 from simulation.recommenders import candidates_from, fit_model
 from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
-from simulation.scenario.files import Files, read_files
+from simulation.scenario.files import Files
 from simulation.scenario.market import Market
+from simulation.scenario.reading import read_files
 from simulation.scenario.scenario import Scenario
 
 T = TypeVar("T")

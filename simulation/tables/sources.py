@@ -37,7 +37,7 @@ def blocks(source: Any, wanted: Wanted, options: Reading, name: str) -> Blocks:
             with source.open("rb") as file:
                 yield from _file(file, wanted, options, name)
         else:
-            yield from _frame(_as_polars(source).lazy(), wanted, name)
+            yield from _frame(as_polars(source).lazy(), wanted, name)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name}: cannot be read; it may be cut short or damaged ({cause}).") from None
@@ -65,7 +65,7 @@ def _file(file: IO[bytes], wanted: Wanted, options: Reading, name: str) -> Block
         yield from _text(_decoded(stream, options, wanted, name), wanted, name)
 
 
-def _as_polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:
+def as_polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame
     frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)

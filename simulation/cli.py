@@ -1,0 +1,132 @@
+"""The command line. It imports the heavy parts only once the config is known to be good."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import simulation
+from simulation.errors import InputError, PolicyError, RunError
+
+COMMANDS = {
+    "run": "run an experiment, and its sweep if it has one",
+    "tune": "recommend a setting",
+    "plan": "recommend copies per item",
+    "fit": "estimate demand from a loan log, and backtest it",
+    "evaluate": "offline ranking study on held-out ratings",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # A console may lack α.
+    try:
+        options.action(options)
+    except (InputError, RunError) as error:
+        print(f"shelfsim: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError | PolicyError) else 1
+    except (OSError, MemoryError) as error:
+        print(
+            f"shelfsim: {error or 'out of memory'}. Finished runs are kept; the same command carries on.",
+            file=sys.stderr,
+        )
+        return 1
+    except KeyboardInterrupt:
+        print("\nshelfsim: stopped. Finished runs are kept; the same command carries on.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "shelfsim", description="See a recommender drain stock, and find the cure."
+    )
+    parser.add_argument("--version", action="version", version=f"shelfsim {simulation.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    init = commands.add_parser("init", help="write a commented example config to start from")
+    init.add_argument("name", nargs="?", default="experiment", metavar="NAME", help="default: experiment")
+    init.set_defaults(action=_init)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        command.add_argument("config", type=Path, metavar="CONFIG", help="a YAML file")
+        command.add_argument("--out", type=Path, metavar="DIR", help="default: results/<config name>")
+        command.add_argument(
+            "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="override a dotted key"
+        )
+        command.add_argument("--workers", type=_workers, default=0, metavar="N", help="default: all cores")
+        command.add_argument("--overwrite", action="store_true", help="replace other results in the folder")
+        if name in ("run", "tune"):
+            command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        command.set_defaults(action=_work)
+    plot = commands.add_parser("plot", help="redraw the figures and report from stored results")
+    plot.add_argument("folder", type=Path, metavar="DIR")
+    plot.set_defaults(action=_plot)
+    commands.add_parser("schema", help="print the config's JSON Schema, for editors").set_defaults(
+        action=_schema
+    )
+    return parser
+
+
+def _workers(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"is {text}, but should be a whole number from 1 to 1024")
+    return int(text)
+
+
+def _init(options: argparse.Namespace) -> None:
+    path = Path(options.name if options.name.endswith((".yaml", ".yml")) else f"{options.name}.yaml")
+    schema = path.with_name("shelfsim.schema.json")
+    example = files("simulation").joinpath("example.yaml").read_text("utf-8")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(f"# yaml-language-server: $schema={schema.name}\n{example}")
+        if not schema.exists():
+            schema.write_text(_schema_text(), "utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give another name: shelfsim init NAME.") from None
+    print(f"Wrote {path}. Next: shelfsim run {path}")
+
+
+def _schema(options: argparse.Namespace) -> None:
+    print(_schema_text())
+
+
+def _schema_text() -> str:
+    from simulation.config import Config
+
+    return json.dumps(Config.model_json_schema(), indent=1)
+
+
+def _plot(options: argparse.Namespace) -> None:
+    from simulation.report.publishing import replot
+
+    replot(options.folder)
+    print(f"Redrew the figures and {options.folder / 'report.html'}")
+
+
+def _work(options: argparse.Namespace) -> None:
+    from simulation.config import load_config
+    from simulation.config.loading import parse_overrides
+    from simulation.config.sweep import cases_of
+
+    config = load_config(options.config, parse_overrides(options.set, options.config.parent))
+    if options.command == "run":
+        cases_of(config)  # A mistake in the sweep is reported at once too.
+
+    from simulation.console import compiling_notice, show
+    from simulation.results.folder import Destination
+
+    usual = Path("results", options.config.stem + ("" if options.command == "run" else f"-{options.command}"))
+    out = Destination(options.out or usual, options.overwrite, numbered=options.out is None)
+    cluster = {"scheduler": options.scheduler} if "scheduler" in options else {}
+    with compiling_notice():
+        show(
+            getattr(simulation, options.command)(
+                config, out=out, workers=options.workers, progress=True, **cluster
+            )
+        )

@@ -1,0 +1,1 @@
+"""From a config to results: cases, workers, and carrying on after a stop."""

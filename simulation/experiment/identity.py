@@ -1,0 +1,86 @@
+"""What a command's results depend on, to tell whether stored ones are the same."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from simulation.config import Config
+from simulation.config.export import exported
+from simulation.config.fields import is_frame
+from simulation.config.sweep import Case, as_cell
+from simulation.experiment.runner import Runner
+from simulation.results.manifest import Manifest, file_hash
+
+STUDIES = ("tune", "plan", "fit", "evaluate")
+
+
+def identify(
+    command: str, config: Config, cases: Sequence[Case], runner: Runner
+) -> tuple[Manifest, set[Path]]:
+    """The manifest, and the files that the command reads. A file counts by its contents and not by its path."""
+    hashes: dict[Any, str] = {}
+    inputs: dict[str, list[str]] = {}
+
+    def note(key: str, value: Any) -> str:
+        known = value if isinstance(value, Path) else id(value)
+        if known not in hashes:
+            hashes[known] = _hash(value)
+        if hashes[known] not in inputs.setdefault(key, []):
+            inputs[key].append(hashes[known])
+        return "<input>"
+
+    plain = config.model_copy(update={"sweep": {}} | {study: None for study in STUDIES if study != command})
+    settings = dict(_dotted(exported(plain, note), ""))
+    settings["policies"] = list(config.policies)  # Their order numbers the runs.
+    settings |= {
+        f"sweep.{key}": sorted(str(as_cell(v)) for v in values) for key, values in config.sweep.items()
+    }
+    for case in cases:
+        if case.point:
+            exported(case.config.model_copy(update=dict.fromkeys(STUDIES)), note)
+        if function := runner.function(case.config, case.label):
+            for file in _source_files(function, config.folder):
+                note(f"policies.{case.label}.name", file)
+    needed = {known for known in hashes if isinstance(known, Path)} | {config.path}
+    return Manifest(command, settings, {key: " ".join(found) for key, found in inputs.items()}), needed
+
+
+def _dotted(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in document.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _hash(value: Any) -> str:
+    if isinstance(value, Path):
+        return file_hash(value)
+    if not is_frame(value):
+        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+    from simulation.tables.sources import as_polars
+
+    frame = as_polars(value).lazy().collect()
+    return hashlib.sha256(repr(frame.schema).encode() + frame.hash_rows().to_numpy().tobytes()).hexdigest()
+
+
+def _source_files(function: Any, folder: Path) -> list[Path]:
+    """The file that defines a function, and those that it imports from the config's folder."""
+    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(
+        type(function).__call__, "__code__", None
+    )
+    names = [getattr(code, "co_filename", "")]
+    for used in getattr(function, "__globals__", {}).values():
+        module = (
+            used
+            if inspect.ismodule(used)
+            else sys.modules.get(getattr(type(used) if not callable(used) else used, "__module__", ""))
+        )
+        if (name := getattr(module, "__file__", None)) and Path(name).parent.resolve() == folder.resolve():
+            names.append(name)
+    return sorted({Path(name).resolve() for name in names if Path(name).is_file()})

@@ -1,0 +1,143 @@
+"""Run tasks here, on local processes or on a cluster, and outlive the loss of a worker."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from itertools import count
+from typing import Any, Self
+
+from simulation.config import Config
+from simulation.config.policies import Custom, Priced
+from simulation.engine.prepared import function_of
+from simulation.errors import InputError, PolicyError, RunError
+from simulation.experiment.pools import Cluster, LocalProcesses, Pool, ThisProcess
+from simulation.experiment.tasks import Failure, Record, Setting, Task
+from simulation.scenario import Scenario
+
+# Starting workers takes about as long as this many visits.
+WORTH_WORKERS = 2_000_000
+
+
+class Runner:
+    """`workers` of 0 means all cores, if the work is long enough to pay for starting them."""
+
+    def __init__(self, workers: int | None = None, scheduler: str | None = None) -> None:
+        if workers is not None and (not isinstance(workers, int) or not 0 <= workers <= 1024):
+            raise InputError(f"workers is {workers}, but should be from 1 to 1024, or 0 for all cores.")
+        self._workers, self._scheduler = 1 if workers is None else workers, scheduler
+        self._cargo: list[Any] = []
+        self._places: dict[int, int] = {}
+        self._functions: dict[str, Any] = {}
+        self._numbers = count()
+        self._effort: dict[int, float] = {}
+        self._spent = 0.0
+        self._pool: Pool | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close()
+
+    def setting(self, scenario: Scenario, label: str) -> Setting:
+        config, number = scenario.config, next(self._numbers)
+        self._effort[number] = _effort(scenario, label)
+        function = self.function(config, label)
+        places = (
+            self._load(scenario.market),
+            self._load(scenario.files),
+            None if function is None else self._load(function),
+        )
+        return Setting(number, label, config.detached(), *places)
+
+    def function(self, config: Config, label: str) -> Any:
+        """A user's own policy, imported once; or None."""
+        name = config.policies[label].name
+        if not isinstance(name, str):
+            return name
+        if name not in self._functions:
+            self._functions[name] = function_of(config, label)
+        return self._functions[name]
+
+    def attempt(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Record | Failure]]:
+        """Each task's result, as it ends."""
+        self._spent += sum(self._effort[task.setting.number] for task in tasks)
+        if not self._workers and self._spent >= WORTH_WORKERS and len(tasks) > 1:
+            from loky import cpu_count
+
+            self._close()
+            self._workers = cpu_count()
+        waiting, suspects = deque(tasks), deque[Task]()
+        running: dict[Future[Record | Failure], Task] = {}
+        while waiting or suspects or running:
+            # Tasks that were in hand when a worker died run alone, to find the one that kills it.
+            alone = bool(suspects)
+            queue, pool = suspects or waiting, self._open(len(tasks))
+            try:
+                while queue and len(running) < (1 if alone else pool.width):
+                    future = pool.submit(queue[0])
+                    running[future] = queue.popleft()
+            except RuntimeError:
+                if not running:  # The pool broke while idle.
+                    self._close()
+                    continue
+            lost = None
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if (error := CancelledError() if future.cancelled() else future.exception()) is None:
+                    yield running.pop(future), future.result()
+                else:
+                    lost = error
+            if lost is not None:
+                self._close()
+                if alone:
+                    task = running.popitem()[1]
+                    cause = f"{type(lost).__name__}: {str(lost).partition(chr(10))[0]}"
+                    yield task, Failure(f"Policy '{task.setting.label}' lost its worker twice ({cause}).")
+                suspects.extend(running.values())
+                running.clear()
+
+    def records(self, tasks: Sequence[Task]) -> list[Record]:
+        """Every task's record in order, or the first failure."""
+        found = {}
+        for task, result in self.attempt(tasks):
+            if isinstance(result, Failure):
+                raise (PolicyError if result.is_users else RunError)(result.message) from result.error
+            found[task.name] = result
+        return [found[task.name] for task in tasks]
+
+    def replicate(
+        self, scenario: Scenario, label: str, replications: range, items: int | None = 0
+    ) -> list[Record]:
+        setting = self.setting(scenario, label)
+        return self.records([Task(str(each), setting, each, items=items) for each in replications])
+
+    def _load(self, thing: Any) -> int:
+        if id(thing) not in self._places:
+            self._close()  # Workers have the old cargo.
+            self._places[id(thing)] = len(self._cargo)
+            self._cargo.append(thing)
+        return self._places[id(thing)]
+
+    def _open(self, tasks: int) -> Pool:
+        if self._pool is None:
+            if self._scheduler:
+                self._pool = Cluster(self._cargo, self._scheduler)
+            elif self._workers > 1:
+                self._pool = LocalProcesses(self._cargo, min(self._workers, max(tasks, 2)))
+            else:
+                self._pool = ThisProcess(self._cargo)
+        return self._pool
+
+    def _close(self) -> None:
+        if self._pool is not None:
+            pool, self._pool = self._pool, None
+            pool.close()
+
+
+def _effort(scenario: Scenario, label: str) -> float:
+    """Roughly how long a run takes, in plain visits."""
+    config, files, policy = scenario.config, scenario.files, scenario.config.policies[label]
+    visits = config.days * config.arrivals.per_day if files.visits is None else len(files.visits[0])
+    requests = 0 if files.direct is None else config.days * files.direct[1].sum()
+    slowness = 500 if getattr(policy, "limits", None) else 10 if isinstance(policy, Custom) else 1
+    return visits * slowness + requests + (100_000 if isinstance(policy, Priced) else 5000)

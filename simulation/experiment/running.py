@@ -1,0 +1,169 @@
+"""Run a config: every policy, sweep point and replication."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import pyarrow as pa
+
+from simulation.config import Config, ConfigLike, load_config
+from simulation.config.export import runnable
+from simulation.config.sweep import Case, as_cell, cases_of, is_shared
+from simulation.errors import PolicyError, RunError
+from simulation.experiment import tables
+from simulation.experiment.checkpoints import Checkpoints
+from simulation.experiment.session import Out, Session, session
+from simulation.experiment.tables import Planned
+from simulation.experiment.tasks import Failure, Task
+from simulation.report.publishing import publish, report_files
+from simulation.results.results import Results
+from simulation.results.storage import TABLES, load, save
+
+ITEMS_KEPT = 15
+# A sweep with more cases than this keeps a coarser time grid.
+FINE_CASES, COARSE_STRIDE = 200, 5
+
+
+def run(
+    config: ConfigLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: Out = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Results:
+    """Run an experiment, by default afresh, in this process and without writing anything.
+
+    Parameters
+    ----------
+    config
+        The path of a YAML file, or a dict. In a dict, frames may stand where files do, and functions as policies.
+    overrides
+        Values for dotted keys, as `--set` gives them.
+    out
+        A folder for the tables, figures and report. A sweep that was stopped there carries on.
+    workers, scheduler
+        Local processes (0 for all cores), or the address of a Dask scheduler.
+    overwrite
+        Replace other results in `out`.
+    progress
+        Show a progress bar and notes on the input.
+
+    Raises
+    ------
+    InputError
+        For a mistake in the config or its files, before any run.
+    RunError
+        After the other runs, if some failed. It is a PolicyError where a user's policy was the cause.
+    """
+    config = load_config(config, overrides)
+    cases = cases_of(config)
+    names = [*TABLES, *report_files(sorted(config.sweep))]
+    with session("run", config, cases, names, out, overwrite, workers, progress, scheduler) as opened:
+        folder = opened.folder
+        if folder is not None and folder.manifest.complete:
+            opened.say(f"{folder.path} already holds these results.")
+            return load(folder.path)
+        planned = _planned(config, cases, opened)
+        if folder is not None:
+            folder.begin()
+        done = Checkpoints(folder and folder.scratch)
+        failures = _carry_out(planned, done, opened)
+        results = _results(config, planned, done, [*opened.builder.notes, *_failure_notes(failures)])
+        if results is not None and folder is not None:
+            save(results, tables.event_tables(planned, done) if _logged(planned, done) else None, folder)
+            publish(results, folder)
+            folder.finish(complete=not failures)
+    if failures:
+        error = (PolicyError if all(each.is_users for each in failures) else RunError)(
+            "\n".join(_failure_notes(failures))
+        )
+        error.results = results
+        raise error from failures[0].error
+    assert results is not None
+    return results
+
+
+def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Planned]:
+    for case in cases:
+        opened.builder.read(case.config)
+    told = opened.builder.notes
+    for note in told:
+        opened.say(note)
+    planned, numbers = [], count()
+    bounds: dict[str, Task] = {}
+    stride = 1 if len(cases) <= FINE_CASES else COARSE_STRIDE
+    for case in cases:
+        scenario = opened.builder.build(case.config)
+        setting, events = opened.runner.setting(scenario, case.label), case.config.events
+        runs = [
+            Task(
+                str(next(numbers)),
+                setting,
+                each,
+                not (each or config.sweep) if events is None else events,
+                ITEMS_KEPT,
+                stride,
+            )
+            for each in range(case.config.replications)
+        ]
+        world = repr([as_cell(value) for key, value in case.point.items() if is_shared(key)])
+        bound = (
+            bounds.setdefault(world, Task(f"bound-{len(bounds)}", setting, None))
+            if case.config.bound
+            else None
+        )
+        planned.append(Planned(case, scenario.market, runs, bound))
+    for note in opened.builder.notes[len(told) :]:
+        opened.say(note)
+    return planned
+
+
+def _carry_out(planned: Sequence[Planned], done: Checkpoints, opened: Session) -> list[Failure]:
+    tasks = {task.name: task for each in planned for task in (each.bound, *each.runs) if task is not None}
+    left = [task for name, task in tasks.items() if not done.recover(name)]
+    if len(left) < len(tasks):
+        opened.say(f"Carrying on: {len(tasks) - len(left):,} of {len(tasks):,} runs are done.")
+    failures = {}
+    with opened.bar(len(tasks), "run", len(tasks) - len(left)) as bar:
+        for task, result in opened.runner.attempt(left):
+            if isinstance(result, Failure):
+                failures[task.name] = result
+            else:
+                done.add(task.name, result)
+            bar.update()
+    return [failures[name] for name in tasks if name in failures]
+
+
+def _failure_notes(failures: Sequence[Failure]) -> list[str]:
+    if not failures:
+        return []
+    messages = list(dict.fromkeys(failure.message for failure in failures))
+    return [f"{len(failures):,} run{'s' * (len(failures) > 1)} failed; any others are kept.", *messages[:3]]
+
+
+def _logged(planned: Sequence[Planned], done: Checkpoints) -> bool:
+    return any(task.events for each in planned for task, _ in each.finished(done))
+
+
+def _results(
+    config: Config, planned: Sequence[Planned], done: Checkpoints, notes: list[str]
+) -> Results | None:
+    if not any(each.finished(done) for each in planned):
+        return None
+    cases = tables.case_columns(planned, sorted(config.sweep))
+    runs, stock, items = (
+        make(planned, cases, done) for make in (tables.runs_table, tables.stock_table, tables.items_table)
+    )
+    notes = [*notes, *sorted({record.note for record in done.records.values() if record.note})]
+
+    def read_events() -> Any:
+        return (
+            pa.concat_tables(tables.event_tables(planned, done)).to_pandas()
+            if _logged(planned, done)
+            else None
+        )
+
+    return Results(runs, stock, items, runnable(config), notes, read_events)

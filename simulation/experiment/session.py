@@ -1,0 +1,62 @@
+"""What every command shares: a validated config, workers, a folder, and someone to tell."""
+
+import os
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from simulation.config import Config
+from simulation.config.sweep import Case
+from simulation.experiment.identity import identify
+from simulation.experiment.runner import Runner
+from simulation.results.folder import Destination, Folder, claimed
+from simulation.scenario.building import ScenarioBuilder
+
+Out = str | os.PathLike[str] | Destination | None
+
+
+@dataclass
+class Session:
+    runner: Runner
+    builder: ScenarioBuilder
+    folder: Folder | None
+    progress: bool
+
+    def say(self, message: str) -> None:
+        if self.progress:
+            tqdm.write(message, sys.stderr)
+
+    def bar(self, total: int, unit: str, done: int = 0) -> Any:
+        interval = 0.1 if sys.stderr.isatty() else 10
+        return tqdm(total=total, initial=done, unit=unit, disable=not self.progress, mininterval=interval)
+
+
+@contextmanager
+def session(
+    command: str,
+    config: Config,
+    cases: Sequence[Case],
+    names: Collection[str],
+    out: Out,
+    overwrite: bool,
+    workers: int | None,
+    progress: bool,
+    scheduler: str | None = None,
+) -> Iterator[Session]:
+    """`cases` are those whose inputs count, and `names` the files that the command may write."""
+    with Runner(workers, scheduler) as runner:
+        opened = Session(runner, ScenarioBuilder(), None, progress)
+        for case in cases:
+            runner.function(case.config, case.label)
+        if out is None:
+            yield opened
+            return
+        destination = out if isinstance(out, Destination) else Destination(Path(out).expanduser(), overwrite)
+        manifest, needed = identify(command, config, cases, runner)
+        with claimed(destination, manifest, names, needed, opened.say) as opened.folder:
+            yield opened

@@ -1,0 +1,145 @@
+"""From the records of runs to the tables of results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from simulation.clock import TICKS_PER_DAY
+from simulation.config.sweep import Case, as_cell
+from simulation.experiment.checkpoints import Checkpoints
+from simulation.experiment.tasks import Record, Task
+from simulation.kernels.state import EVENT_KINDS
+from simulation.scenario.market import Market
+
+COUNTS = ("visits", "demands", "served", "lost", "waiting")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A case with its tasks. A run's name is its number."""
+
+    case: Case
+    market: Market
+    runs: list[Task]
+    bound: Task | None
+
+    def finished(self, done: Checkpoints) -> list[tuple[Task, Record]]:
+        return [(task, done.records[task.name]) for task in self.runs if task.name in done.records]
+
+
+def case_columns(planned: Sequence[Planned], keys: Sequence[str]) -> pd.DataFrame:
+    """A row for each case: its policy and its swept values, empty where a key does not affect it."""
+    columns = {"policy": pd.Series([each.case.label for each in planned], dtype="str")}
+    for key in keys:
+        cells = [as_cell(each.case.point.get(key)) for each in planned]
+        kinds = {type(cell) for cell in cells if cell is not None}
+        if kinds <= {int, float}:
+            columns[key] = pd.Series(
+                cells, dtype="int64" if kinds == {int} and None not in cells else "float64"
+            )
+        elif kinds == {bool}:
+            columns[key] = pd.Series(cells, dtype="boolean")
+        else:
+            columns[key] = pd.Series([None if cell is None else str(cell) for cell in cells], dtype="str")
+    return pd.DataFrame(columns)
+
+
+def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
+    rows, owners = [], []
+    for number, each in enumerate(planned):
+        for task, record in each.finished(done):
+            row: dict[str, Any] = {"run": int(task.name), "replication": task.replication, **record.metrics}
+            if each.bound is not None:
+                bound = (
+                    done.records[each.bound.name].metrics["bound"]
+                    if each.bound.name in done.records
+                    else np.nan
+                )
+                row |= {"bound": bound, "bound_share": row["value"] / bound if bound else np.nan}
+            rows.append(row)
+            owners.append(number)
+    runs, own = pd.DataFrame(rows), cases.iloc[owners].reset_index(drop=True)
+    whole = [name for name in runs if name.rpartition("_")[2] in COUNTS and name != "mean_waiting"]
+    runs = runs.astype({name: "int64" for name in whole if runs[name].notna().all()})
+    front = [runs["run"], own["policy"], runs["replication"], own.iloc[:, 1:]]
+    return pd.concat([*front, runs.drop(columns=["run", "replication"])], axis=1)
+
+
+def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
+    """Means over the replications. The rows without an item are the whole stock."""
+    curves, owners, points = [], [], []
+    for number, each in enumerate(planned):
+        records = [record.arrays for _, record in each.finished(done)]
+        if not records:
+            continue
+        totals, shelves = (
+            np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "shelves")
+        )
+        times, watched = records[0]["times"] / TICKS_PER_DAY, each.market.items[records[0]["watched"]]
+        block = np.full((1 + len(watched), len(times), 5), np.nan)
+        block[:, :, 0], block[0, :, 1:], block[1:, :, 1] = times, totals, shelves.T
+        block[0, :, 4] /= len(each.market.items)
+        points.append(block.reshape(-1, 5))
+        curves.append((None, None, totals[0, 0] + totals[0, 1], len(times)))
+        for item, copies in zip(watched, records[0]["watched_copies"], strict=True):
+            curves.append((item, each.market.titles.get(item), copies, len(times)))
+        owners += [number] * (1 + len(watched))
+    labels = pd.DataFrame(curves, columns=["item", "title", "copies", "rows"])
+    labels = labels.astype({"item": "str", "title": "str", "copies": "int64"})
+    labels = pd.concat([cases.iloc[owners].reset_index(drop=True), labels], axis=1)
+    values = pd.DataFrame(
+        np.concatenate(points), columns=["time", "on_shelf", "on_loan", "waiting", "empty_share"]
+    )
+    return pd.concat(
+        [labels.loc[labels.index.repeat(labels.pop("rows"))].reset_index(drop=True), values], axis=1
+    )
+
+
+def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
+    """The items that ran out most in each case's first replication."""
+    rows, owners = [], []
+    for number, each in enumerate(planned):
+        for _, record in each.finished(done)[:1]:
+            arrays, config = record.arrays, each.case.config
+            empty = arrays["empty_ticks"] / ((config.days - config.warmup_days) * TICKS_PER_DAY)
+            items = each.market.items[arrays["items"]]
+            columns = map(each.market.titles.get, items), arrays["copies"], arrays["demands"]
+            rows += zip(items, *columns, arrays["demands"] - arrays["at_once"], empty, strict=True)
+            owners += [number] * len(items)
+    types = {
+        "item": "str",
+        "title": "str",
+        "copies": "int64",
+        "demands": "int64",
+        "missed": "int64",
+        "empty_share": "float64",
+    }
+    table = pd.DataFrame(rows, columns=list(types)).astype(types)
+    return pd.concat([cases.iloc[owners].reset_index(drop=True), table], axis=1)
+
+
+def event_tables(planned: Sequence[Planned], done: Checkpoints) -> Iterator[pa.Table]:
+    for each in planned:
+        logged = [task for task, _ in each.finished(done) if task.events]
+        if not logged:
+            continue
+        kinds, items, users = (
+            pa.array(ids, pa.string()) for ids in (EVENT_KINDS, each.market.items, each.market.users)
+        )
+        for task in logged:
+            log = done.events(task.name)
+            for events in np.array_split(log, len(log) // 1_000_000 + 1):
+                yield pa.table(
+                    {
+                        "run": np.full(len(events), int(task.name)),
+                        "time": events["time"] / TICKS_PER_DAY,
+                        "kind": kinds.take(pa.array(events["kind"])),
+                        "item": items.take(pa.array(events["item"])),
+                        "user": users.take(pa.array(events["user"], mask=events["user"] < 0)),
+                        "on_shelf": pa.array(events["on_shelf"]),
+                    }
+                )

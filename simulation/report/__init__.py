@@ -1,0 +1,1 @@
+"""Figures, findings and the page, made from results alone."""

@@ -1,0 +1,88 @@
+"""A resolved config, as the assumptions that a reader should check."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+CONSTRAINED = (
+    "Three things to know about constrained. When few relevant items are under c, a high α keeps pressured items in "
+    "the list, empty shelves included. The long-tail budget binds the weights, and not the items shown. And β adds to "
+    "the stock caps, which can leave it no room (see relaxed_share); for the long tail alone, set pressure: none."
+)
+
+
+def assumptions(config: dict[str, Any]) -> Iterator[str]:
+    data, arrivals, choice, stock = (config[name] for name in ("data", "arrivals", "choice", "stock"))
+    source = next(
+        (f"{key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None
+    )
+    source = source or (f"MovieLens {data['movielens']}" if "movielens" in data else "a synthetic catalogue")
+    model = (
+        ""
+        if "scores" in data
+        else f" by {config['recommender'].get('name', 'als' if 'log' in data else 'svd')}"
+    )
+    yield f"Each user has up to {config['candidates']} candidates, taken from {source}{model}; {config['list_length']} are shown."
+    yield (
+        f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured. "
+        f"Each policy has {config['replications']} replications from seed {config['seed']}, and all face the same customers."
+    )
+    visits = (
+        f"are replayed from {_name(arrivals['file'])}"
+        if "file" in arrivals
+        else f"come at random, {arrivals['per_day']:,.6g} a day"
+    )
+    extras = [
+        words
+        for key, words in (("weekdays", " They vary by weekday."), ("surges", " There are surges."))
+        if key in arrivals
+    ]
+    yield f"Visits {visits}, and a full list draws {choice['rate']:.3g} demands.{''.join(extras)}"
+    if choice["model"] == "accumulate":
+        yield "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real customers."
+    if choice["sensitivity"]:
+        yield f"A worse item draws less demand (choice.sensitivity: {choice['sensitivity']:g})."
+    else:
+        yield "A worse list sells as much as a better one (choice.sensitivity: 0), which flatters re-ranking."
+    if direct := config.get("direct"):
+        amount = (
+            f"{direct['share']:.0%} of all demand" if "share" in direct else f"as in {_name(direct['file'])}"
+        )
+        yield f"Customers also ask for items themselves: {amount}."
+    yield f"{_copies(stock['copies'])} {_loans(stock)} {_when_out(stock)}"
+    if any(policy["name"] == "constrained" for policy in config["policies"].values()):
+        yield CONSTRAINED
+    if "sweep" in config:
+        yield f"The sweep varies {', '.join(config['sweep'])}."
+
+
+def _name(path: str) -> str:
+    """Without its folders, which mean nothing to a reader elsewhere. Windows paths split at either slash."""
+    return PureWindowsPath(path).name
+
+
+def _copies(copies: dict[str, Any]) -> str:
+    if "file" in copies:
+        return f"Copies are as in {_name(copies['file'])}."
+    if "each" in copies:
+        return f"Each item has {copies['each']:,} copies."
+    return f"{copies['total']:,} copies are spread {'by popularity' if copies['by'] == 'popularity' else 'equally'}."
+
+
+def _loans(stock: dict[str, Any]) -> str:
+    loans = stock.get("loan_days")
+    if loans is None:
+        return f"They are sold, and {'restocked' if 'restock' in stock else 'not replaced'}."
+    if "file" in loans:
+        return f"Loans last as those in {_name(loans['file'])}."
+    if "fixed" in loans:
+        return f"Loans last {loans['fixed']:g} days."
+    return f"Loans last {loans.get('exponential') or loans['gamma']['mean']:g} days on average."
+
+
+def _when_out(stock: dict[str, Any]) -> str:
+    if stock["when_out"] == "lost":
+        return "Demand at an empty shelf is lost."
+    return "Demand at an empty shelf waits" + (
+        f" up to {stock['patience_days']:g} days." if "patience_days" in stock else "."
+    )

@@ -1,0 +1,218 @@
+"""Each figure of a run, as a function that takes the results and returns it."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from simulation.errors import InputError, suggest
+from simulation.report import cases as pick
+from simulation.report.names import with_alpha_and_c
+from simulation.report.style import (
+    COLOURS,
+    MARKERS,
+    Chart,
+    as_percent,
+    legend,
+    legible,
+    look,
+    panels,
+    shades,
+    styled,
+)
+from simulation.results.results import Results
+
+MOST_CURVES = 8
+TITLES = {
+    "served_share": "Served share",
+    "value": "Value per visit",
+    "ndcg": "Relevance of the lists (NDCG)",
+    "tail_share": "Tail share of the slots shown",
+}
+
+
+@styled
+def depletion(results: Results, key: str | None = None) -> Chart:
+    """Shelves over time: policy beside policy or, with a swept `key`, one curve for each of its values."""
+    if key is None:
+        cases = pick.champions(pick.main_world(results))
+        names, title = [pick.case_name(results, case) for _, case in cases.iterrows()], None
+        looks = [look(_number(results, policy)) for policy in cases["policy"]]
+    else:
+        cases = pick.along(results, _swept(results, key))
+        cases = cases.iloc[np.unique(np.linspace(0, len(cases) - 1, MOST_CURVES).round().astype(int))]
+        names, looks = (
+            [f"{pick.key_name(key)} = {pick.value_name(value)}" for value in cases[key]],
+            shades(len(cases)),
+        )
+        held = pick.settings_name(cases.iloc[0], [other for other in results.keys if other != key])
+        title = legible(f"{cases['policy'].iloc[0]}{f', with {held}' if held else ''}", 100)
+    stocks = [pick.rows_of(results, results.stock, case) for _, case in cases.iterrows()]
+    items = stocks[0].dropna(subset="item").drop_duplicates("item")
+    columns = min(3, len(items) + 1)
+    rows = math.ceil((len(items) + 1) / columns)
+    chart, axes = panels(rows, columns, 10, 0.9 + 2.1 * rows, sharex=True)
+    handles = []
+    for stock, style in zip(stocks, looks, strict=True):
+        whole = stock[stock["item"].isna()]
+        handles += axes[0].plot(whole["time"], whole["on_shelf"], **style)
+        for panel, item in zip(axes[1:], items["item"], strict=False):
+            panel.plot("time", "on_shelf", data=stock[stock["item"] == item], **style)
+    axes[0].set_title("Whole stock", fontweight="bold")
+    for panel, item, name in zip(axes[1:], items["item"], items["title"], strict=False):
+        panel.set_title(legible(name if pd.notna(name) else f"Item {item}"))
+        panel.set_ylim(bottom=-0.03 * max(panel.get_ylim()[1], 1), top=max(panel.get_ylim()[1], 1))
+    for panel in axes:
+        _mark_days(panel, results, cases.iloc[0])
+        panel.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+        panel.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    for panel in axes[len(items) + 1 :]:
+        panel.set_visible(False)
+    for panel in axes[: len(items) + 1][-columns:]:
+        panel.set_xlabel("Day")
+        panel.tick_params(labelbottom=True)
+    chart.supylabel("Copies on the shelf", fontsize="medium")
+    legend(chart, handles, names, title)
+    return chart
+
+
+@styled
+def tradeoff(results: Results) -> Chart:
+    """Relevance against availability, and each policy's value beside the bound if there is one."""
+    cases = pick.main_world(results)
+    best = pick.champions(cases)
+    chart, (left, right) = panels(1, 2, 10, max(4.2, 0.4 * len(best)))
+    handles = []
+    for place, (_, case) in enumerate(best.iterrows()):
+        number = _number(results, case["policy"])
+        style: dict[str, Any] = {
+            "color": COLOURS[number % len(COLOURS)],
+            "marker": MARKERS[number % len(MARKERS)],
+            "linestyle": "",
+        }
+        left.plot(
+            "served_share",
+            "ndcg",
+            data=cases[cases["policy"] == case["policy"]],
+            alpha=0.3,
+            markersize=4,
+            **style,
+        )
+        errors = {"xerr": _error(case, "served_share"), "yerr": _error(case, "ndcg")}
+        handles.append(
+            left.errorbar(case["served_share"], case["ndcg"], markersize=7, **errors, **style).lines[0]
+        )
+        right.errorbar(case["value"], place, xerr=_error(case, "value"), markersize=7, capsize=3, **style)
+    left.set(title="Relevance against availability", xlabel=TITLES["served_share"], ylabel=TITLES["ndcg"])
+    as_percent(left.xaxis)
+    right.set(title="Value, which weighs the two", xlabel=TITLES["value"], ylim=(len(best) - 0.5, -0.8))
+    right.set_yticks(range(len(best)), [legible(policy, 24) for policy in best["policy"]])
+    names = [pick.case_name(results, case) for _, case in best.iterrows()]
+    if "bound" in best and best["bound"].notna().any():
+        handles.append(right.axvline(best["bound"].max(), color="#777777", linestyle=":"))
+        names.append("upper bound")
+    legend(chart, handles, names)
+    return chart
+
+
+@styled
+def heat_map(results: Results, policy: str | None = None) -> Chart:
+    """Served share and value over α and c, for a policy that has both swept."""
+    labels = with_alpha_and_c(results.keys)
+    if (policy or next(iter(labels), None)) not in labels:
+        raise InputError("A heat map needs a sweep over both alpha and c of one policy.")
+    policy = policy or labels[0]
+    alpha, c = f"policies.{policy}.alpha", f"policies.{policy}.c"
+    cases = pick.main_world(results)
+    best = pick.by_value(cases[cases["policy"] == policy]).iloc[0]
+    held = [key for key in results.keys if key not in (alpha, c)]
+    cases = pick.matching(results.summary, best, ["policy", *held])
+    chart, axes = panels(1, 2, 10, 4.4)
+    for panel, metric in zip(axes, ("served_share", "value"), strict=True):
+        grid = cases.pivot(index=c, columns=alpha, values=metric)
+        image = panel.imshow(grid, origin="lower", aspect="auto", cmap="viridis")
+        chart.colorbar(image, ax=panel)
+        for axis, values in ((panel.xaxis, grid.columns), (panel.yaxis, grid.index)):
+            every = math.ceil(len(values) / 8)
+            axis.set_ticks(range(0, len(values), every), [f"{value:.3g}" for value in values[::every]])
+        for (row, column), value in np.ndenumerate(
+            grid.to_numpy() if max(grid.shape) <= 7 else np.empty((0, 0))
+        ):
+            colour = "black" if image.norm(value) > 0.55 else "white"
+            panel.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
+        panel.set(title=TITLES[metric], xlabel="α", ylabel="c")
+        panel.grid(False)
+    chart.suptitle(
+        legible(", ".join(filter(None, (policy, pick.settings_name(best, held)))), 100), fontsize="medium"
+    )
+    return chart
+
+
+@styled
+def sweep(results: Results, key: str) -> Chart:
+    """The main metrics against one swept key. For β: what the tail gains, and what relevance pays."""
+    is_beta = _swept(results, key).endswith(".beta")
+    metrics = ["tail_share", "ndcg", "value"] if is_beta else ["served_share", "ndcg", "value"]
+    chart, axes = panels(1, 3, 10, 3.7)
+    summary, varied = results.summary, pick.along(results, key)
+    values = varied[key]
+    numeric = pd.api.types.is_any_real_numeric_dtype(values) and bool(np.isfinite(values).all())
+    names = [pick.value_name(value) for value in values]
+    handles, labels = [], []
+    for _, best in pick.champions(pick.main_world(results)).iterrows():
+        cases = pick.matching(summary, best, ["policy", *(other for other in results.keys if other != key)])
+        style, reads = look(_number(results, best["policy"])), cases[key].notna().any()
+        cases = cases[cases[key].map(pick.value_name).isin(names)] if reads else cases
+        for panel, metric in zip(axes, metrics, strict=True):
+            if reads:
+                places = (
+                    cases[key] if numeric else [names.index(pick.value_name(value)) for value in cases[key]]
+                )
+                line = panel.plot(places, cases[metric], marker="o", markersize=3.5, **style)[0]
+                band = cases[f"{metric}_low"], cases[f"{metric}_high"]
+                panel.fill_between(places, *band, color=style["color"], alpha=0.15, linewidth=0)
+            else:
+                line = panel.axhline(best[metric], **style)
+        handles.append(line)
+        labels.append(pick.case_name(results, best.mask(best.index == key)))
+    if "bound" in varied and varied["bound"].notna().any():
+        handles += axes[2].plot(
+            values if numeric else range(len(names)), varied["bound"], ":", color="#777777"
+        )
+        labels.append("upper bound")
+    for panel, metric in zip(axes, metrics, strict=True):
+        panel.set(title=TITLES[metric], xlabel=legible(pick.key_name(key), 40))
+        if not numeric:
+            slant = {"rotation": 20, "ha": "right"} if sum(map(len, names)) > 28 else {}
+            panel.set_xticks(range(len(names)), [legible(name, 24) for name in names], **slant)
+    as_percent(axes[0].yaxis)
+    legend(chart, handles, labels)
+    return chart
+
+
+def _swept(results: Results, key: str) -> str:
+    if key not in results.keys:
+        raise InputError(f"'{key}' was not swept. {suggest(key, results.keys) if results.keys else ''}")
+    return key
+
+
+def _number(results: Results, policy: str) -> int:
+    """A policy has one colour in every figure."""
+    return list(results.config["policies"]).index(policy)
+
+
+def _error(case: pd.Series, metric: str) -> float:
+    return float(np.nan_to_num(case[f"{metric}_high"] - case[metric]))
+
+
+def _mark_days(panel: Axes, results: Results, case: pd.Series) -> None:
+    """Shade the warm-up grey, and surges amber."""
+    panel.margins(x=0)
+    if warmup := pick.setting(results, "warmup_days", case):
+        panel.axvspan(0, warmup, color="#000000", alpha=0.05, linewidth=0)
+    for surge in pick.setting(results, "arrivals.surges") or ():
+        stop = min(surge["start_day"] + surge["days"], results.stock["time"].iloc[-1])
+        panel.axvspan(min(surge["start_day"], stop), stop, color="#E69F00", alpha=0.13, linewidth=0)

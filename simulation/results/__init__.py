@@ -1,0 +1,1 @@
+"""What an experiment yields, and how it is stored."""

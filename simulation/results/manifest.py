@@ -1,0 +1,75 @@
+"""`manifest.json`: what a folder's results came from, and which files are shelfsim's."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from simulation import __version__
+from simulation.errors import InputError
+
+NAME = "manifest.json"
+FORMAT_VERSION = 1
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass
+class Manifest:
+    command: str
+    settings: dict[str, Any]
+    """The resolved config by dotted key, without its paths."""
+    inputs: dict[str, str]
+    """The SHA-256 of each input, by the key that names it."""
+    package_version: str = __version__
+    format_version: int = FORMAT_VERSION
+    complete: bool = False
+    files: dict[str, str | None] = field(default_factory=dict)
+    """Each file's SHA-256, or None while it is being written."""
+    notes: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """The type of each column of runs.csv."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """None where the folder has no manifest, or one that another program wrote."""
+        try:
+            stored = json.loads((folder / NAME).read_bytes())
+            version = stored["format_version"]
+            if version > FORMAT_VERSION and "package_version" in stored:
+                raise InputError(
+                    f"{folder} holds results in format {version}, from a later shelfsim. Upgrade to open them."
+                )
+            manifest = cls(**stored)
+        except InputError:
+            raise
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+        # These names are deleted on --overwrite, so none may lead out of the folder.
+        manifest.files = {
+            name: digest for name, digest in manifest.files.items() if Path(name).name == name != ".."
+        }
+        return manifest
+
+    def as_bytes(self) -> bytes:
+        return json.dumps(asdict(self), indent=1).encode()
+
+    def changes_since(self, old: "Manifest") -> list[str]:
+        """Why the old results would not be these, in words."""
+        if old.command != self.command:
+            return [f"they are from shelfsim {old.command}"]
+        changes = [f"shelfsim was {old.package_version}"] * (old.package_version != self.package_version)
+        for key in sorted(self.settings.keys() | old.settings.keys()):
+            was, now = (json.dumps(each.settings.get(key, "not set")) for each in (old, self))
+            if was != now:
+                changes.append(f"{key} was {was[:60]} and is {now[:60]}")
+        changed = sorted(
+            key
+            for key in self.inputs.keys() | old.inputs.keys()
+            if self.inputs.get(key) != old.inputs.get(key)
+        )
+        return changes + [f"the contents of {key} changed" for key in changed]

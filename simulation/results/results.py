@@ -1,0 +1,86 @@
+"""The result of `run` and of `load`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simulation.config.experiment import baseline_of
+from simulation.results.statistics import paired_differences, summarise
+
+HEADLINE = [
+    "served_share",
+    "fill_rate",
+    "first_choice_available",
+    "ndcg",
+    "value",
+    "tail_share",
+    "bound_share",
+]
+
+
+@dataclass(repr=False, eq=False)
+class Results:
+    """The tables are described in docs/results.md."""
+
+    runs: pd.DataFrame
+    stock: pd.DataFrame
+    items: pd.DataFrame
+    config: dict[str, Any]
+    """The resolved config."""
+    notes: list[str]
+    read_events: Callable[[], pd.DataFrame | None] = field(default=lambda: None)
+    folder: Path | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        """The swept keys."""
+        return sorted(self.config.get("sweep", {}))
+
+    @property
+    def metrics(self) -> list[str]:
+        return [
+            name for name in self.runs.columns if name not in ("run", "policy", "replication", *self.keys)
+        ]
+
+    @property
+    def baseline(self) -> str:
+        return baseline_of(self.config["policies"])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summarise(self.runs, ["policy", *self.keys], self.metrics)
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        return paired_differences(self.runs, self.keys, self.metrics, self.baseline)
+
+    @cached_property
+    def events(self) -> pd.DataFrame | None:
+        """None where no run kept its events."""
+        return self.read_events()
+
+    def leading(self, most: int) -> pd.Index:
+        """Rows of the summary to show: all of a short one, or else each policy's best points by value."""
+        rank = self.summary.groupby("policy")["value"].rank(
+            method="first", ascending=False, na_option="bottom"
+        )
+        return (
+            rank.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
+        )
+
+    def headline(self) -> pd.DataFrame:
+        """The main means of the leading rows."""
+        rows = self.summary.loc[self.leading(16)]
+        shown = [name for name in HEADLINE if name in rows and rows[name].notna().any()]
+        return rows[["policy", *self.keys, *shown]].reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        return f"Results of {len(self.runs)} runs\n{self.headline().to_string(index=False, na_rep='')}"
+
+    def _repr_html_(self) -> str:
+        table = self.headline().to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0)
+        return f"<p>Means of {len(self.runs)} runs; see <code>.summary</code> for intervals.</p>{table}"

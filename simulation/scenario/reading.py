@@ -1,0 +1,118 @@
+"""Read the tables that a config names outside `data`, and join them to the data set."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.clock import TICKS_PER_DAY
+from simulation.config import Config
+from simulation.config.fields import MAX_COPIES, MAX_DAYS
+from simulation.data.dataset import Dataset
+from simulation.data.joins import join, places
+from simulation.data.loading import main_file
+from simulation.errors import InputError
+from simulation.scenario.files import Files, Ids
+from simulation.tables import Table, forms, read_table
+
+
+def read_files(config: Config, dataset: Dataset) -> Files:
+    files, data, stock = Files(), config.data, config.stock
+
+    def items_of(table: Table, values: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        known = np.concatenate((dataset.items, files.new_items))
+        numbers, added = _numbered(table, "item", known, "the catalogue")
+        files.new_items = np.concatenate((files.new_items, added))
+        files.notes += table.notes
+        return numbers, values
+
+    if stock.copies.file is not None:
+        table = read_table(stock.copies.file, forms.STOCK, "stock.copies.file", data, stock.copies)
+        files.copies = items_of(table, _copies(table))
+        matched = int((places(table.ids["item"], dataset.items) >= 0).sum())
+        files.notes.append(
+            f"{Path(table.name).name}: {matched:,} of its {len(table.ids['item']):,} items match the catalogue; "
+            f"{len(dataset.items) - matched:,} of the catalogue's {len(dataset.items):,} are not listed "
+            "and have no copies."
+        )
+    if config.direct and config.direct.file is not None:
+        table = read_table(config.direct.file, forms.DEMAND, "direct.file", data, config.direct)
+        table.refuse(table["per_day"] < 0, "per_day", "should be 0 or more")
+        files.direct = items_of(table, table["per_day"])
+    if stock.on_loan:
+        table = read_table(stock.on_loan.file, forms.OPEN_LOANS, "stock.on_loan.file", data, stock.on_loan)
+        files.on_loan = items_of(table, _days(table))
+    if stock.loan_days and stock.loan_days.file is not None:
+        table = read_table(
+            stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days
+        )
+        files.loan_days = _days(table)
+        files.notes += table.notes
+        if not files.loan_days.any():
+            raise InputError(f"{table.name}: every loan lasts 0 days. Give lengths in days, such as 0.5.")
+    if config.arrivals.file is not None:
+        _read_visits(config, dataset, files)
+    return files
+
+
+def _numbered(table: Table, name: str, known: Ids, other: str) -> tuple[NDArray[np.int32], Ids]:
+    """Each row's number, counting ids that are not `known` on from there; and those ids."""
+    numbers = join(table.ids[name], known, table.name, name, other)
+    added = table.ids[name][numbers < 0]
+    numbers[numbers < 0] = len(known) + np.arange(len(added))
+    return numbers[table[name]], added
+
+
+def _days(table: Table) -> NDArray[np.float64]:
+    table.refuse((table["days"] < 0) | (table["days"] > MAX_DAYS), "days", f"should be from 0 to {MAX_DAYS}")
+    return table["days"]
+
+
+def _copies(table: Table) -> NDArray[np.float64]:
+    name, repeats = Path(table.name).name, len(table) - len(table.ids["item"])
+    if "copies" in table.columns:
+        table.refuse(table["copies"] > MAX_COPIES, "copies", f"the limit is {MAX_COPIES:,}")
+        if blank := int(np.isnan(table["copies"]).sum()):
+            table.notes.append(f"{name}: took {blank:,} blank counts of copies as 0.")
+        if repeats:
+            table.notes.append(f"{name}: added up {repeats:,} rows that repeat an item.")
+        return np.nan_to_num(table["copies"])
+    if not repeats and table.others:
+        raise InputError(
+            f"{table.name}: no item has two rows, and no column is recognised as copies. Name the column with "
+            f"stock.copies.columns: {{copies: {next(iter(table.others))}}}; for one copy of each, keep only the items."
+        )
+    table.notes.append(f"{name}: it has no column of copies, so each row is one copy.")
+    return np.ones(len(table))
+
+
+def _read_visits(config: Config, dataset: Dataset, files: Files) -> None:
+    source, data = config.arrivals.file, config.data
+    if isinstance(source, Path) and any(
+        isinstance(main, Path) and main == source for main in (data.log, data.ratings)
+    ):
+        options = config.arrivals.model_copy(
+            update={"columns": main_file(data).columns | config.arrivals.columns}
+        )
+        table = read_table(source, forms.REPLAYED_LOG, "arrivals.file", data, options)
+    else:
+        table = read_table(source, forms.ARRIVALS, "arrivals.file", data, config.arrivals)
+    name, notes = Path(table.name).name, table.notes
+    users, files.new_users = _numbered(table, "user", dataset.users, "the data")
+    times = table["time"]
+    if table.dated:
+        times = times - times.min() // TICKS_PER_DAY * TICKS_PER_DAY
+    table.columns["time"] = times / TICKS_PER_DAY
+    table.refuse(times < 0, "time", "should be 0 or more")
+    order = np.argsort(times, kind="stable")
+    times, users = np.minimum(times[order], 2.0**62).astype(np.int64), users[order]
+    if "item" in table.columns:  # A log has a row for each item, so one visit may have many.
+        moment = np.cumsum(np.diff(times, prepend=times[0]) > 0)
+        first = np.sort(np.unique(moment << 32 | users, return_index=True)[1])
+        if len(first) < len(times):
+            notes.append(f"{name}: merged {len(times):,} rows into {len(first):,} visits by user and time.")
+        times, users = times[first], users[first]
+    if strangers := int((users >= len(dataset.users)).sum()):
+        notes.append(f"{name}: {strangers:,} visits are by users with no candidates, who see an empty list.")
+    files.visits = times, users
+    files.notes += notes
