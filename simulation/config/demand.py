@@ -1,7 +1,7 @@
 """Who comes and what they take: the `arrivals`, `choice` and `direct` sections."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -21,8 +21,8 @@ class Surge(Section):
 
 
 class Arrivals(Reading):
-    per_day: Positive = 500
-    """Mean visits per day."""
+    per_day: Positive | None = 500
+    """Mean visits per day. With `file` it has no default, and is only what `priced` expects."""
     users: Literal["uniform", "activity"] = "uniform"
     """Draw users equally, or in proportion to their history."""
     file: Source | None = None
@@ -32,8 +32,17 @@ class Arrivals(Reading):
     surges: list[Surge] = []
     """Spells of more traffic, or of more appeal for one item."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_default_traffic_in_a_replay(cls, given: Any) -> Any:
+        return (
+            {"per_day": None, **given} if isinstance(given, dict) and given.get("file") is not None else given
+        )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if not self.given("per_day", "file"):
+            raise ValueError("needs per_day or file")
         if self.weekdays is not None and not any(self.weekdays):
             raise ValueError("has weekdays that are all 0; at least one must be above 0")
         if self.file is not None and (self.weekdays or any(surge.item is None for surge in self.surges)):

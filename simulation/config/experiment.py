@@ -128,6 +128,10 @@ class Config(Section):
         policies = self._name_policies(self._document.get("policies", DEFAULT_POLICIES))
         return self.parse(with_keys({**self._document, "policies": policies}, keys), self._origin)
 
+    def with_defaults(self, keys: Mapping[str, Any]) -> Self:
+        """`changed`, but only in the keys that the user did not give."""
+        return self.changed({key: value for key, value in keys.items() if not self.states(key)})
+
     def states(self, key: str) -> bool:
         """Whether the user gave this dotted key, as opposed to leaving it to its default."""
         node: Any = self._document
@@ -144,11 +148,6 @@ class Config(Section):
         copy = without_inputs(self)
         copy._document, copy._origin = {}, Origin(self._origin.name, self.folder)
         return copy
-
-    @property
-    def document(self) -> dict[str, Any]:
-        """The keys that the user gave, as they gave them."""
-        return self._document
 
     @property
     def folder(self) -> Path:
@@ -170,7 +169,7 @@ class Config(Section):
                 f"is {self.choice.rate:g}, which gives the first position a probability above 1; "
                 f"with list_length {self.list_length} it can be at most {math.floor(most * 1000) / 1000:g}",
             )
-        if self.arrivals.file is None and self.arrivals.per_day * self.days > MAX_VISITS:
+        if (self.arrivals.per_day or 0) * self.days > MAX_VISITS:
             yield (
                 "arrivals.per_day",
                 f"is {self.arrivals.per_day:g}, which over {self.days:g} days passes the limit of "

@@ -38,11 +38,16 @@ def described(key: str, value: Any) -> str:
     )
 
 
-def runnable(config: Config, given_only: bool = False) -> dict[str, Any]:
+def runnable(config: Config) -> dict[str, Any]:
+    """Every key with its value, as it can be written to YAML."""
+    return exported(standalone(config), described)
+
+
+def standalone(config: Config, given_only: bool = False) -> dict[str, Any]:
     """The config as it would run from any folder: what was relative to its own is made absolute."""
-    document = exported(config, described, given_only)
+    document = exported(config, lambda key, value: value, given_only)
     for policy in document.get("policies", {}).values():
-        module, function = split_import_path(policy["name"])
+        module, function = split_import_path(policy["name"] if isinstance(policy["name"], str) else "")
         if module and (file := local_module(module, config.folder)):
             policy["name"] = f"{file}:{function}"
     for key, values in document.get("sweep", {}).items():

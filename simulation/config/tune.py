@@ -1,7 +1,66 @@
 """The `tune` section."""
 
-from simulation.config.fields import Section
+import re
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from simulation.config.fields import Id, Number, PositiveCount, Section
+from simulation.config.metrics import DIRECT_METRICS, METRICS
+from simulation.errors import suggest
+
+
+class Requirement(NamedTuple):
+    metric: str
+    sign: int
+    """1 for at least, and -1 for at most."""
+    level: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found = re.fullmatch(
+            r"\s*(\S+?)\s*(>=?|<=?|≥|≤)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*", text
+        )
+        if not found:
+            raise ValueError("should be like 'served_share >= 0.95'")
+        metric, sign, level, percent = found.groups()
+        return cls(
+            _known_metric(metric), 1 if sign[0] in ">≥" else -1, float(level) / (100 if percent else 1)
+        )
+
+    def shortfall(self, value: float) -> float:
+        """Above 0 where it is not met. An empty metric meets nothing."""
+        return self.sign * (self.level - value) if value == value else 1.0
+
+
+def _known_metric(name: str) -> str:
+    if name not in METRICS + DIRECT_METRICS and not name.startswith("shown_"):
+        raise ValueError(f"names no metric. {suggest(name, METRICS)}")
+    return name
+
+
+def _a_requirement(text: str) -> str:
+    Requirement.parse(text)
+    return text
 
 
 class Tune(Section):
-    pass
+    policy: Id | None = None
+    """The label of the policy. The default is the one that `search` names, or the first with settings."""
+    search: dict[str, tuple[Number, Number]] = {}
+    """Dotted keys, each with `[low, high]`. The default is the sweep's ranges, or the policy's own settings."""
+    metric: Annotated[str, AfterValidator(_known_metric)] = "value"
+    """What to improve."""
+    direction: Literal["maximise", "minimise"] | None = None
+    """The default is whichever is better for the metric."""
+    limits: list[Annotated[str, AfterValidator(_a_requirement)]] = []
+    """Conditions such as `served_share >= 0.95`."""
+    trials: Annotated[PositiveCount, Field(le=10_000)] = 28
+    """Settings to try, each for `replications` runs."""
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        for key, (low, high) in self.search.items():
+            if low >= high:
+                raise ValueError(f"searches {key} from {low:g} to {high:g}; write [low, high]")
+        return self

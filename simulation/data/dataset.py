@@ -20,6 +20,13 @@ class History:
     scale: tuple[float, float] | None
     """The lowest and highest possible rating."""
 
+    def part(self, kept: NDArray[np.bool_]) -> "History":
+        """Only the `kept` entries."""
+        ratings, counts = (None if values is None else values[kept] for values in (self.ratings, self.counts))
+        return History(
+            np.append(0, kept.cumsum())[self.offsets], self.items[kept], ratings, counts, self.scale
+        )  # type: ignore[arg-type]
+
     def users(self) -> NDArray[np.int32]:
         """The user of each entry."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))

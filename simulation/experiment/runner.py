@@ -6,6 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from itertools import count
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from simulation.config import Config
 from simulation.config.policies import Custom, Priced
 from simulation.engine.prepared import function_of
@@ -39,7 +42,7 @@ class Runner:
     def __exit__(self, *exception: object) -> None:
         self._close()
 
-    def setting(self, scenario: Scenario, label: str) -> Setting:
+    def setting(self, scenario: Scenario, label: str, copies: NDArray[np.int64] | None = None) -> Setting:
         config, number = scenario.config, next(self._numbers)
         self._effort[number] = _effort(scenario, label)
         function = self.function(config, label)
@@ -48,7 +51,7 @@ class Runner:
             self._load(scenario.files),
             None if function is None else self._load(function),
         )
-        return Setting(number, label, config.detached(), *places)
+        return Setting(number, label, config.detached(), *places, copies)
 
     def function(self, config: Config, label: str) -> Any:
         """A user's own policy, imported once; or None."""
@@ -106,9 +109,14 @@ class Runner:
         return [found[task.name] for task in tasks]
 
     def replicate(
-        self, scenario: Scenario, label: str, replications: range, items: int | None = 0
+        self,
+        scenario: Scenario,
+        label: str,
+        replications: range,
+        items: int | None = 0,
+        copies: NDArray[np.int64] | None = None,
     ) -> list[Record]:
-        setting = self.setting(scenario, label)
+        setting = self.setting(scenario, label, copies)
         return self.records([Task(str(each), setting, each, items=items) for each in replications])
 
     def _load(self, thing: Any) -> int:
@@ -137,7 +145,7 @@ class Runner:
 def _effort(scenario: Scenario, label: str) -> float:
     """Roughly how long a run takes, in plain visits."""
     config, files, policy = scenario.config, scenario.files, scenario.config.policies[label]
-    visits = config.days * config.arrivals.per_day if files.visits is None else len(files.visits[0])
+    visits = config.days * scenario.per_day if files.visits is None else len(files.visits[0])
     requests = 0 if files.direct is None else config.days * files.direct[1].sum()
     slowness = 500 if getattr(policy, "limits", None) else 10 if isinstance(policy, Custom) else 1
     return visits * slowness + requests + (100_000 if isinstance(policy, Priced) else 5000)

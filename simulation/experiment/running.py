@@ -89,14 +89,11 @@ def run(
 def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Planned]:
     for case in cases:
         opened.builder.read(case.config)
-    told = opened.builder.notes
-    for note in told:
-        opened.say(note)
     planned, numbers = [], count()
     bounds: dict[str, Task] = {}
     stride = 1 if len(cases) <= FINE_CASES else COARSE_STRIDE
     for case in cases:
-        scenario = opened.builder.build(case.config)
+        scenario = opened.scenario(case.config)
         setting, events = opened.runner.setting(scenario, case.label), case.config.events
         runs = [
             Task(
@@ -116,8 +113,6 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
             else None
         )
         planned.append(Planned(case, scenario.market, runs, bound))
-    for note in opened.builder.notes[len(told) :]:
-        opened.say(note)
     return planned
 
 

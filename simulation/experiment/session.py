@@ -15,6 +15,7 @@ from simulation.config.sweep import Case
 from simulation.experiment.identity import identify
 from simulation.experiment.runner import Runner
 from simulation.results.folder import Destination, Folder, claimed
+from simulation.scenario import Scenario
 from simulation.scenario.building import ScenarioBuilder
 
 Out = str | os.PathLike[str] | Destination | None
@@ -26,10 +27,24 @@ class Session:
     builder: ScenarioBuilder
     folder: Folder | None
     progress: bool
+    _told: int = 0
 
     def say(self, message: str) -> None:
         if self.progress:
             tqdm.write(message, sys.stderr)
+
+    def scenario(self, config: Config) -> Scenario:
+        """Build it, and pass on what was skipped or merged in its files."""
+        self.builder.read(config)
+        self._tell_notes()  # Before fitting, which may take a while.
+        scenario = self.builder.build(config)
+        self._tell_notes()
+        return scenario
+
+    def _tell_notes(self) -> None:
+        for note in self.builder.notes[self._told :]:
+            self.say(note)
+            self._told += 1
 
     def bar(self, total: int, unit: str, done: int = 0) -> Any:
         interval = 0.1 if sys.stderr.isatty() else 10

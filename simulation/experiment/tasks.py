@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class Setting:
     files: int
     function: int | None
     """Places in the cargo. The last is for a user's own policy."""
+    copies: NDArray[np.int64] | None = None
+    """A stock to try in place of the config's, with none of it on loan."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,10 @@ class Worker:
         return Record({name: float(value) for name, value in outcome.metrics.items()}, arrays)
 
     def _scenario(self, setting: Setting) -> Scenario:
-        return Scenario(setting.config, self._cargo[setting.market], self._cargo[setting.files])
+        files = self._cargo[setting.files]
+        if setting.copies is not None:
+            files = replace(files, copies=(np.arange(len(setting.copies)), setting.copies), on_loan=None)
+        return Scenario(setting.config, self._cargo[setting.market], files)
 
     def _ready(self, setting: Setting) -> tuple[Scenario, Prepared]:
         if getattr(self._last, "number", None) != setting.number:

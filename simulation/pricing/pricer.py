@@ -30,7 +30,7 @@ class Opening:
     @classmethod
     def of(cls, scenario: Scenario) -> "Opening":
         planner, config = Planner(scenario), scenario.config
-        if scenario.replay is not None and "per_day" not in config.arrivals.model_fields_set:
+        if config.arrivals.per_day is None:
             return cls(planner, None)
         outlook = Outlook(
             0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN
@@ -45,7 +45,6 @@ class Pricer:
     def __init__(self, opening: Opening) -> None:
         self._planner, self._plan, self._scenario = opening.planner, opening.plan, opening.planner.scenario
         config = self._scenario.config
-        self._expects = opening.plan is not None
         self._rng = stream(config.seed, "costs")
         self._end = ticks(config.days)
         self._drifts = (
@@ -97,9 +96,9 @@ class Pricer:
             memory = 7 * np.ceil(memory / 7)
         days = min(memory, today - times[0] / TICKS_PER_DAY) if len(times) else 0.0
         seen = len(times) - int(np.searchsorted(times, now - ticks(days)))
-        if not self._expects:
-            return seen / days if seen >= 30 and days >= min(1, config.days / 20) else None
         usual = config.arrivals.per_day
+        if usual is None:
+            return seen / days if seen >= 30 and days >= min(1, config.days / 20) else None
         if days < 7 and (config.arrivals.weekdays or self._scenario.replay is not None):
             return usual
         if abs(seen - usual * days) <= 4 * (usual * days) ** 0.5 + 1:

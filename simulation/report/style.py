@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes carry over to print.
@@ -66,7 +67,7 @@ def styled(draw: Callable[P, Chart]) -> Callable[P, Chart]:
 
 
 def panels(rows: int, columns: int, width: float, height: float, **sharing: Any) -> tuple[Chart, list[Axes]]:
-    chart = Chart(figsize=(width, height), layout="constrained")
+    chart = Chart(figsize=(width, height), layout=ConstrainedLayoutEngine(w_pad=0.09, h_pad=0.07))
     return chart, list(chart.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 

@@ -21,20 +21,13 @@ def read_files(config: Config, dataset: Dataset) -> Files:
 
     def items_of(table: Table, values: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         known = np.concatenate((dataset.items, files.new_items))
-        numbers, added = _numbered(table, "item", known, "the catalogue")
+        numbers, added = numbered(table, "item", known, "the catalogue")
         files.new_items = np.concatenate((files.new_items, added))
         files.notes += table.notes
         return numbers, values
 
     if stock.copies.file is not None:
-        table = read_table(stock.copies.file, forms.STOCK, "stock.copies.file", data, stock.copies)
-        files.copies = items_of(table, _copies(table))
-        matched = int((places(table.ids["item"], dataset.items) >= 0).sum())
-        files.notes.append(
-            f"{Path(table.name).name}: {matched:,} of its {len(table.ids['item']):,} items match the catalogue; "
-            f"{len(dataset.items) - matched:,} of the catalogue's {len(dataset.items):,} are not listed "
-            "and have no copies."
-        )
+        files.copies = items_of(*read_copies(config, dataset.items))
     if config.direct and config.direct.file is not None:
         table = read_table(config.direct.file, forms.DEMAND, "direct.file", data, config.direct)
         table.refuse(table["per_day"] < 0, "per_day", "should be 0 or more")
@@ -55,7 +48,20 @@ def read_files(config: Config, dataset: Dataset) -> Files:
     return files
 
 
-def _numbered(table: Table, name: str, known: Ids, other: str) -> tuple[NDArray[np.int32], Ids]:
+def read_copies(config: Config, catalogue: Ids) -> tuple[Table, NDArray[np.float64]]:
+    """The stock table, and the copies that each of its rows stands for."""
+    table = read_table(
+        config.stock.copies.file, forms.STOCK, "stock.copies.file", config.data, config.stock.copies
+    )
+    copies, matched = _copies(table), int((places(table.ids["item"], catalogue) >= 0).sum())
+    table.notes.append(
+        f"{Path(table.name).name}: {matched:,} of its {len(table.ids['item']):,} items match the catalogue; "
+        f"{len(catalogue) - matched:,} of the catalogue's {len(catalogue):,} are not listed and have no copies."
+    )
+    return table, copies
+
+
+def numbered(table: Table, name: str, known: Ids, other: str) -> tuple[NDArray[np.int32], Ids]:
     """Each row's number, counting ids that are not `known` on from there; and those ids."""
     numbers = join(table.ids[name], known, table.name, name, other)
     added = table.ids[name][numbers < 0]
@@ -98,7 +104,7 @@ def _read_visits(config: Config, dataset: Dataset, files: Files) -> None:
     else:
         table = read_table(source, forms.ARRIVALS, "arrivals.file", data, config.arrivals)
     name, notes = Path(table.name).name, table.notes
-    users, files.new_users = _numbered(table, "user", dataset.users, "the data")
+    users, files.new_users = numbered(table, "user", dataset.users, "the data")
     times = table["time"]
     if table.dated:
         times = times - times.min() // TICKS_PER_DAY * TICKS_PER_DAY

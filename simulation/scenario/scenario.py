@@ -68,7 +68,11 @@ class Scenario:
     @cached_property
     def per_day(self) -> float:
         """Mean visits per day, surges aside."""
-        return self.config.arrivals.per_day if self.replay is None else len(self.replay[0]) / self.config.days
+        return (
+            (self.config.arrivals.per_day or 0.0)
+            if self.replay is None
+            else len(self.replay[0]) / self.config.days
+        )
 
     @cached_property
     def user_shares(self) -> Floats:
@@ -100,10 +104,10 @@ class Scenario:
         appeal = np.ones(len(self.market.items))
         if self.config.direct and self.config.direct.covers == "all":
             np.divide(
-                self._stated_demand,
+                self.stated_demand,
                 self.list_demand,
                 out=appeal,
-                where=self.list_demand > self._stated_demand,
+                where=self.list_demand > self.stated_demand,
             )
         return appeal
 
@@ -116,7 +120,7 @@ class Scenario:
         if direct.share is not None and popularity is not None:
             total = direct.share / (1 - direct.share) * self.config.choice.rate * self.per_day
             return total * popularity / popularity.sum()
-        return np.maximum(self._stated_demand - (self.list_demand if direct.covers == "all" else 0), 0)
+        return np.maximum(self.stated_demand - (self.list_demand if direct.covers == "all" else 0), 0)
 
     @cached_property
     def full_list(self) -> float:
@@ -171,6 +175,7 @@ class Scenario:
         return self.market.activity if self.config.arrivals.users == "activity" else None
 
     @cached_property
-    def _stated_demand(self) -> Floats:
+    def stated_demand(self) -> Floats:
+        """Per day for each item, as `direct.file` has it."""
         assert self.files.direct is not None
         return np.bincount(*self.files.direct, len(self.market.items)).astype(np.float64)

@@ -1,0 +1,1 @@
+"""Estimate demand and loan lengths from a dated log."""

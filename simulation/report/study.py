@@ -1,0 +1,77 @@
+"""What `tune`, `plan`, `fit` and `evaluate` return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from simulation.config.export import described, exported
+from simulation.config.yaml import dump_yaml
+from simulation.report.page import Exhibit, Page
+from simulation.report.style import Chart
+from simulation.results.csv import csv_bytes
+from simulation.results.folder import Folder
+
+
+@dataclass(repr=False, eq=False)
+class Study:
+    title: str
+    findings: list[str]
+    """In plain words, the main one first."""
+    headline: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    """Each is written to a CSV file of its name."""
+    figures: dict[str, Chart]
+    """Each is written to a PNG file of its name."""
+    captions: dict[str, tuple[str, str]]
+    """A heading and a caption for each figure, and each table that the report shows."""
+    assumptions: list[str]
+    notes: list[str]
+    config: dict[str, Any] | None = None
+    """A config that is ready to run, if the study recommends one."""
+    excerpts: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Short tables for the report."""
+    folder: Path | None = None
+
+    def saved(self, folder: Folder | None, config_name: str = "") -> Self:
+        if folder is None:
+            return self
+        folder.begin()
+        for name, table in self.tables.items():
+            folder.write(f"{name}.csv", csv_bytes(table))
+        images = {name: chart.png() for name, chart in self.figures.items()}
+        for name, image in images.items():
+            folder.write(f"{name}.png", image)
+        if self.config is not None:
+            files = {id(table): f"{name}.csv" for name, table in self.tables.items()}
+            document = exported(self.config, lambda key, value: files.get(id(value)) or described(key, value))
+            folder.write(config_name, dump_yaml(document).encode())
+        folder.write("report.html", self._page(images, self.assumptions, self.notes).html().encode())
+        folder.manifest.notes = self.notes
+        folder.finish()
+        self.folder = folder.path
+        return self
+
+    def _page(self, images: dict[str, bytes], assumptions: list[str], notes: list[str]) -> Page:
+        exhibits = [Exhibit("In figures", "", _as_text(self.headline))] if len(self.headline) else []
+        exhibits += [Exhibit(*self.captions[name], image) for name, image in images.items()]
+        exhibits += [Exhibit(*self.captions[name], _as_text(table)) for name, table in self.excerpts.items()]
+        return Page(self.title, self.findings, exhibits, assumptions, notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.title, *self.findings])
+
+    def _repr_html_(self) -> str:
+        return self._page({}, [], []).html(whole=False)
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    def text(cell: Any) -> str:
+        if pd.isna(cell):
+            return ""
+        if isinstance(cell, float):
+            return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
+        return f"{cell:,}" if type(cell) is int else str(cell)
+
+    return table.astype(object).map(text)

@@ -1,0 +1,1 @@
+"""Commands that answer a question: tune, plan, fit and evaluate."""

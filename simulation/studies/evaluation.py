@@ -1,0 +1,232 @@
+"""`evaluate`: rank held-out items offline, and repeat the thesis's study of popularity."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simulation.config import Config, ConfigLike, load_config
+from simulation.config.evaluate import Evaluate
+from simulation.config.recommender import NEED_RATINGS, Recommender
+from simulation.config.sweep import Case
+from simulation.data import popularity as measures
+from simulation.data.dataset import Dataset, History
+from simulation.data.loading import load_dataset
+from simulation.experiment.session import Out, session
+from simulation.policies.ranking import rerank
+from simulation.recommenders import Model, candidates_from, fit_model, model_name
+from simulation.recommenders.blocks import Block, over_blocks
+from simulation.report import study_figures
+from simulation.report.study import Study
+from simulation.scenario.market import Market
+from simulation.streams import stream
+
+FILES = (
+    "evaluation.csv",
+    "popularity_by_rank.csv",
+    "figure_4_6.png",
+    "figure_4_7.png",
+    "beta.png",
+    "report.html",
+)
+RANKS = 20
+CAPTIONS = {
+    "figure_4_6": (
+        "Where popular items stand",
+        "The thesis's Figure 4.6. Each user's held-out items are ranked by predicted score.",
+    ),
+    "figure_4_7": (
+        "The mainstream score",
+        "The thesis's Figure 4.7: items with a high mean and a high variance score lowest.",
+    ),
+    "beta": (
+        "What the long-tail budget buys",
+        "Lists are the best items outside each user's training history.",
+    ),
+}
+
+
+def evaluate(
+    config: ConfigLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: Out = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Study:
+    """Hold out part of the history, and measure each recommender on it. The arguments are those of `run`."""
+    config = load_config(config, overrides)
+    options = config.evaluate or Evaluate()
+    if config.data.scores is not None:
+        raise config.error(
+            "data.scores",
+            "cannot be evaluated, since it was made from all the history. Give ratings or a log.",
+        )
+    cases = [Case(next(iter(config.policies)), {}, config)]
+    with session("evaluate", config, cases, FILES, out, overwrite, workers, progress) as opened:
+        dataset = load_dataset(config)
+        assert dataset.history is not None
+        for note in dataset.notes:
+            opened.say(note)
+        held = stream(config.seed, "holdout").random(len(dataset.history.items)) < options.holdout
+        if held.all() or not held.any():
+            raise config.error(
+                "evaluate.holdout", f"leaves one side of {len(held)} rows empty. Give more data."
+            )
+        train, test = dataset.history.part(~held), dataset.history.part(held)
+        usual = ["als"] if train.ratings is None else list(NEED_RATINGS)
+        names = list(
+            dict.fromkeys(
+                options.recommenders or [model_name(config.recommender, train), *usual, "popular", "random"]
+            )
+        )
+        popular = _popular_items(train, len(dataset.items), options)
+        rows, ranks = [], []
+        with opened.bar(len(names), "model") as bar:
+            for name in names:
+                own = name == model_name(config.recommender, train)
+                model = fit_model(
+                    config.recommender if own else Recommender(name=name),
+                    train,
+                    len(dataset.items),
+                    config.seed,
+                )  # type: ignore[arg-type]
+                predicted = predictions(model, test, len(dataset.items))
+                error = rmse(predicted, test) if name in NEED_RATINGS else np.nan
+                rows += [
+                    {"recommender": name, "rmse": error, **row}
+                    for row in _list_quality(config, replace(dataset, history=train), test, model)
+                ]
+                ranks += _by_rank(name, predicted, test, popular, config.seed)
+                bar.update()
+        if "random" not in names:
+            ranks += _by_rank("random", np.zeros(len(test.items), np.float32), test, popular, config.seed)
+        table = pd.DataFrame(rows)[["recommender", "beta", "rmse", "precision", "ndcg", "tail_share"]]
+        by_rank = pd.DataFrame(ranks, columns=["recommender", "popular_by", "rank", "share", "users"])
+        return _study(config, table, by_rank, popular, list(dataset.notes)).saved(opened.folder)
+
+
+def predictions(model: Model, test: History, items: int) -> Block:
+    """The model's score for each held-out entry."""
+    users = test.users()
+
+    def block(start: int, stop: int) -> Block:
+        entries = slice(test.offsets[start], test.offsets[stop])
+        return model(start, stop)[users[entries] - start, test.items[entries]]
+
+    return np.concatenate(list(over_blocks(block, len(test.offsets) - 1, items)))
+
+
+def rmse(predicted: Block, test: History) -> float:
+    assert test.scale is not None and test.ratings is not None
+    return float(np.sqrt(np.mean((np.clip(predicted, *test.scale) - test.ratings.astype(np.float64)) ** 2)))
+
+
+def _list_quality(config: Config, train: Dataset, test: History, model: Model) -> Iterator[dict[str, float]]:
+    """Precision, NDCG and tail share at each β, over users with a held-out item that they liked."""
+    assert train.history is not None
+    count, length = len(train.items), config.list_length
+    table = candidates_from(model, train.history, count, config.candidates, exclude_history=True)
+    market = Market.of(train, table)
+    assert (
+        market.mainstream is not None and market.mainstream_taste is not None and market.in_tail is not None
+    )
+    liked = test if test.ratings is None else test.part(measures.liked(test))
+    users = np.flatnonzero(np.diff(liked.offsets))
+    discounts = 1 / np.log2(np.arange(length) + 2)
+    ideal = discounts.cumsum()[np.minimum(np.diff(liked.offsets)[users], length) - 1]
+    wanted = liked.users().astype(np.int64) * count + liked.items
+    for beta in [None, *(config.evaluate or Evaluate()).betas]:
+        lists = np.full((len(users), length), -1)
+        for row, user in enumerate(users.tolist()):
+            slots = slice(table.offsets[user], table.offsets[user + 1])
+            items = table.items[slots]
+            if beta is not None:
+                budget = beta * market.mainstream_taste[user]
+                items = items[
+                    rerank(table.gains[slots], mainstream=market.mainstream[items], budget=budget).order
+                ]
+            lists[row, : len(items)] = items[:length]
+        hits = np.isin(users[:, None] * count + lists, wanted) & (lists >= 0)
+        measured = {
+            "precision": hits.ravel(),
+            "ndcg": hits @ discounts / ideal,
+            "tail_share": market.in_tail[lists[lists >= 0]],
+        }
+        yield {"beta": np.nan if beta is None else beta} | {
+            name: pd.Series(each).mean() for name, each in measured.items()
+        }
+
+
+def _popular_items(train: History, items: int, options: Evaluate) -> dict[str, NDArray[np.int64]]:
+    counts = measures.popularity(train, items)
+    if train.ratings is None:
+        return {"count": np.argsort(-counts, kind="stable")[: options.popular]}
+    known = np.flatnonzero(counts >= options.min_ratings)
+    mean, variance = measures.rating_moments(train, items)
+    keys = {"mean": -mean[known], "variance": variance[known]}
+    return {kind: known[np.argsort(key, kind="stable")[: options.popular]] for kind, key in keys.items()}
+
+
+def _by_rank(
+    name: str, predicted: Block, test: History, popular: dict[str, NDArray[np.int64]], seed: int
+) -> Iterator[tuple[str, str, int, float, int]]:
+    """Of the held-out entries of popular items, the share and the number at each rank. Ties fall at random."""
+    users = test.users()
+    order = np.lexsort((stream(seed, "ties").random(len(users)), -predicted, users))
+    ranks = np.arange(len(users)) - test.offsets[users]
+    for kind, items in popular.items():
+        counts = np.bincount(ranks[np.isin(test.items[order], items)], minlength=RANKS)
+        for rank in range(RANKS if counts.any() else 0):
+            yield name, kind, rank + 1, counts[rank] / counts.sum(), counts[rank]
+
+
+def _study(
+    config: Config,
+    table: pd.DataFrame,
+    by_rank: pd.DataFrame,
+    popular: dict[str, NDArray[np.int64]],
+    notes: list[str],
+) -> Study:
+    options, plain = config.evaluate or Evaluate(), table[table["beta"].isna()]
+    findings = [
+        f"{rows.iloc[0]['recommender']} has the best {title} ({rows.iloc[0][metric]:.3f})."
+        for metric, title in (("ndcg", f"NDCG at {config.list_length}"), ("rmse", "RMSE"))
+        if len(rows := plain.dropna(subset=metric).sort_values(metric, ascending=metric == "rmse"))
+    ]
+    for kind, first in by_rank[by_rank["rank"] == 1].groupby("popular_by", sort=False):
+        model, chance = first.iloc[0], first[first["recommender"] == "random"].iloc[0]
+        findings.append(
+            f"Under {model['recommender']}, {model['share']:.1%} of the held-out entries of the {len(popular[str(kind)])} most "
+            f"popular items by {kind} stand at rank 1, against {chance['share']:.1%} in a random order; "
+            f"{model['users']:,} users have one there."
+        )
+    figures = {"figure_4_6": study_figures.popularity_by_rank(by_rank)} if len(by_rank) else {}
+    if not figures:
+        findings.append(
+            f"Figure 4.6 is left out: no held-out item has {options.min_ratings} ratings. Lower evaluate.min_ratings."
+        )
+    figures |= {
+        "figure_4_7": study_figures.mainstream(),
+        "beta": study_figures.tail_against_accuracy(table, config.list_length),
+    }
+    assumptions = [
+        f"{options.holdout:.0%} of the history is held out at random, with seed {config.seed}.",
+        "A held-out item is relevant if it has 4 stars or more on a scale of 1 to 5, or is in a log at all.",
+        "Items that a user never rated count as irrelevant, which favours popular ones.",
+    ]
+    tables = {"evaluation": table, "popularity_by_rank": by_rank}
+    return Study(
+        "How the recommenders rank held-out items",
+        findings,
+        table,
+        tables,
+        figures,
+        CAPTIONS,
+        assumptions,
+        notes,
+    )
