@@ -47,18 +47,22 @@ def fitted_tables(config: Config, log: Log, fitted: Estimate) -> dict[str, pd.Da
 
 def fitted_config(config: Config, log: Log, fitted: Estimate, tables: dict[str, pd.DataFrame]) -> Config:
     """With the fitted demand in all. `steered_by` then sets how much of it the lists bring."""
+
+    def own_file(name: str) -> dict[str, Any]:
+        return {"file": tables[name], "decimal": config.data.decimal and "."}
+
     keys: dict[str, Any] = {
         "fit": None,
-        "direct": {"file": tables["demand"], "covers": "all"},
+        "direct": own_file("demand") | {"covers": "all"},
         "arrivals.file": None,
     }
     keys["arrivals.weekdays"] = None if fitted.weekdays is None else fitted.weekdays.round(4).tolist()
     # Customers in the log come back for what they have had, and its demand does not run dry.
     defaults: dict[str, Any] = {"choice.model": "sample", "choice.repeat": True}
     if "copies" in tables:
-        keys["stock.copies"] = {"file": tables["copies"]}
+        keys["stock.copies"] = own_file("copies")
     if fitted.lengths is not None:
-        keys["stock.loan_days"] = {"file": tables["loan_days"]}
+        keys["stock.loan_days"] = own_file("loan_days")
         weeks = max(math.ceil(fitted.lengths.mean() / 7), 1)
         if not config.states("days") and not config.states("warmup_days"):
             defaults |= {"warmup_days": 28 * weeks, "days": 84 * weeks}

@@ -87,7 +87,7 @@ def _workbook(data: bytes, wanted: Wanted, options: Reading, name: str) -> Block
 
     try:
         book = fastexcel.read_excel(data)
-        titles = book.sheet_names if options.sheet is None else [options.sheet]
+        titles = book.sheet_names if options.sheet is None or len(book.sheet_names) == 1 else [options.sheet]
         sheets = {
             title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for title in titles
@@ -116,7 +116,9 @@ def _decoded(stream: IO[bytes], options: Reading, wanted: Wanted, name: str) -> 
     """The text in blocks that end at a line's end, outside quotes."""
     data = stream.read(BLOCK_BYTES)
     end = data.rfind(b"\n") if len(data) == BLOCK_BYTES else len(data)
-    encoding = options.encoding or decode(data[: end + end % 2])[1]  # An even length suits UTF-16 too.
+    # A byte-order mark outranks an encoding that was named for another file.
+    named = None if data.startswith(codecs.BOM_UTF8) else options.encoding
+    encoding = named or decode(data[: end + end % 2])[1]  # An even length suits UTF-16 too.
     try:
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     except LookupError:
