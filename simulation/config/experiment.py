@@ -25,7 +25,7 @@ from simulation.config.fields import (
 from simulation.config.fit import Fit
 from simulation.config.messages import explain
 from simulation.config.plan import Plan
-from simulation.config.policies import Constrained, Policy, Xquad
+from simulation.config.policies import Constrained, Policy, Unnamed, Xquad
 from simulation.config.recommender import Recommender
 from simulation.config.stock import Stock
 from simulation.config.tune import Tune
@@ -100,7 +100,9 @@ class Config(Section):
     _origin: Origin = PrivateAttr(default_factory=Origin)
     _document: dict[str, Any] = PrivateAttr(default_factory=dict)
 
-    @field_validator("policies", mode="before")
+    @field_validator(
+        "policies", mode="before", json_schema_input_type=dict[str, Policy | str | Unnamed | None]
+    )
     @classmethod
     def _name_policies(cls, policies: Any) -> Any:
         """Let `mine: function` and `priced: {}` stand for mappings with a name."""

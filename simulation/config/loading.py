@@ -26,7 +26,6 @@ def load_config(source: ConfigLike, overrides: Mapping[str, Any] | None = None) 
         path = Path(source).expanduser()
         name, folder = str(path), path.absolute().parent
         document, places = parse_yaml(_read_text(path), name)
-    document = {} if document is None else document
     if not isinstance(document, dict):
         raise InputError(f"{name}: a config holds keys and values, such as 'days: 60'. Try 'shelfsim init'.")
     if any(key.startswith("policies.") for key in overrides):

@@ -115,3 +115,6 @@ Policy = Annotated[
     | Annotated[Custom, Tag("<custom>")],
     Discriminator(_kind),
 ]
+
+# For editors: a policy that takes its name from its label.
+Unnamed = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "not": {"required": ["name"]}})]

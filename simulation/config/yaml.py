@@ -43,6 +43,7 @@ def parse_yaml(text: str, name: str) -> tuple[Any, dict[str, str]]:
         place = f"{name}, line {mark.line + 1}" if mark else name
         problem = getattr(error, "problem", None) or str(error)
         cure = "Give each key once." if isinstance(error, DuplicateKeyError) else "That is not valid YAML."
+        cure = "Indent with spaces, not tabs." if "'\\t'" in problem else cure
         raise InputError(f"{place}: {problem}. {cure}") from None
     return value, dict(_lines(tree, ""))
 

@@ -33,7 +33,7 @@ class Scores:
         used = np.zeros(max(int(codes.max()) for codes in columns) + 1, bool)
         for codes in columns:
             used[codes] = True
-        return self.reader.numbering(name, used)
+        return self.reader.ids[name].numbering(np.flatnonzero(used))
 
     def candidates(
         self,

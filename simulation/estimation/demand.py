@@ -100,7 +100,7 @@ def _blind_spells(
     early = spells.starts < until
     scarce = np.unique(spells.items[early])
     settling = np.zeros(len(log.ids))
-    settling[scarce] = 0 if lengths is None else min(np.quantile(lengths, 0.97), until / 4)
+    settling[scarce] = 0 if lengths is None else min(np.quantile(lengths, 0.97), until / 3)
     items = np.concatenate((scarce, spells.items[early]))
     began, stopped = (
         np.clip(times[early], settling[spells.items[early]], until) for times in (spells.starts, spells.stops)

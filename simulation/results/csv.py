@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-# An apostrophe goes before text that a spreadsheet would run as a formula, and before text that looks so guarded.
-_RISKY = r"^('*[=+\-@\t\r])"
+from simulation.formulas import GUARDED, RISKY
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     texts = [name for name in table.columns if pd.api.types.is_string_dtype(table[name].dropna())]
     guarded = table.assign(
-        **{name: table[name].astype("string").str.replace(_RISKY, r"'\1", regex=True) for name in texts}
+        **{name: table[name].astype("string").str.replace(RISKY, r"'\1", regex=True) for name in texts}
     )
     text = guarded.to_csv(index=False, lineterminator="\n")
     # Without a byte-order mark, Excel reads UTF-8 as the local code page.
@@ -20,10 +19,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 
 def read_csv(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
-    table = pd.read_csv(
-        path, dtype=dict(dtypes), keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=dict(dtypes), keep_default_na=False, na_values=[""])
     for name in table.columns:
         if pd.api.types.is_string_dtype(table[name].dropna()):
-            table[name] = table[name].str.replace(f"^'{_RISKY[1:]}", r"\1", regex=True)
+            table[name] = table[name].str.replace(GUARDED, r"\1", regex=True)
     return table

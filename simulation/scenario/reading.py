@@ -78,11 +78,9 @@ def _copies(table: Table) -> NDArray[np.float64]:
     name, repeats = Path(table.name).name, len(table) - len(table.ids["item"])
     if "copies" in table.columns:
         table.refuse(table["copies"] > MAX_COPIES, "copies", f"the limit is {MAX_COPIES:,}")
-        if blank := int(np.isnan(table["copies"]).sum()):
-            table.notes.append(f"{name}: took {blank:,} blank counts of copies as 0.")
         if repeats:
             table.notes.append(f"{name}: added up {repeats:,} rows that repeat an item.")
-        return np.nan_to_num(table["copies"])
+        return table["copies"]
     if not repeats and table.others:
         raise InputError(
             f"{table.name}: no item has two rows, and no column is recognised as copies. Name the column with "

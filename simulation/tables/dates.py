@@ -9,6 +9,7 @@ from simulation.clock import TICKS_PER_DAY
 from simulation.tables.numbers import CellError, trimmed
 
 _YEAR_LAST = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})(\D.*)?$"
+_SPREADSHEET_1970 = 25_569
 _FORMATS = (
     "%Y-%m-%d %H:%M:%S%.f",
     "%Y-%m-%dT%H:%M:%S%.f",
@@ -32,10 +33,12 @@ def is_numeric(cells: pl.Series) -> bool:
 
 
 def number_ticks(numbers: pl.Series) -> tuple[pl.Series, bool]:
-    """Ticks from days, Unix times or 20240131; and whether they count from 1970."""
+    """Ticks from days, a spreadsheet's date numbers, Unix times or 20240131; and whether they count from 1970."""
     typical = float(numbers.median() or 0)  # type: ignore[arg-type]
     if 19_000_101 <= typical <= 21_001_231:
         return date_ticks(numbers.cast(pl.Int64).cast(pl.String), None), True
+    if 20_000 <= float(numbers.min() or 0) and typical < 80_000:  # type: ignore[arg-type]
+        return ((numbers - _SPREADSHEET_1970) * 86_400_000).round() * 1000, True
     for least, ticks in ((1e17, 1e-3), (1e14, 1), (1e11, 1e3), (1e8, 1e6)):
         if typical >= least:
             return (numbers * ticks).round(), True

@@ -64,6 +64,8 @@ class Form:
     """How many of the optional fields a table without a header may have."""
     may_be_blank: tuple[str, ...] = ()
     """Required fields whose blank cells do not make a row useless."""
+    needed_if_there: tuple[str, ...] = ()
+    """Optional fields whose blank cells do."""
     keeps_other_columns: bool = False
     names: dict[str, str] = field(default_factory=dict)
     """Column names that replace the usual ones."""
@@ -85,7 +87,14 @@ DATED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=
 ITEMS = Form(
     ("item",), ("title", "cost", "mainstream"), positional=1, keeps_other_columns=True, names=_KEYED_BY_ITEM
 )
-STOCK = Form(("item",), ("copies",), positional=1, keeps_other_columns=True, names=_KEYED_BY_ITEM)
+STOCK = Form(
+    ("item",),
+    ("copies",),
+    positional=1,
+    needed_if_there=("copies",),
+    keeps_other_columns=True,
+    names=_KEYED_BY_ITEM,
+)
 ARRIVALS = Form(("time", "user"), ("item", "quantity"))
 REPLAYED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=1)
 DEMAND = Form(("item", "per_day"), names=_KEYED_BY_ITEM)

@@ -34,6 +34,13 @@ class Layout:
     start: int = 0
     """How many lines precede the data."""
 
+    def labels(self, form: Form) -> dict[str, int]:
+        """The columns to read: each field, and under its header any other that the form keeps."""
+        others = enumerate(self.header or ()) if form.keeps_other_columns else ()
+        return self.columns | {
+            f"column {name}": at for at, name in others if name and at != self.columns["item"]
+        }
+
 
 def simplified(name: str) -> str:
     """A column name without its case, spaces or punctuation."""
@@ -42,7 +49,7 @@ def simplified(name: str) -> str:
 
 def split(line: str, separator: str) -> list[str]:
     if separator == "::":
-        return line.split("::")
+        return line.rstrip("\r").split("::")
     line = line.strip() if separator == " " else line
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 

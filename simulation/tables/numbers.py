@@ -29,7 +29,12 @@ def as_numbers(cells: pl.Series, *, whole: bool, decimal: str | None, separator:
     numbers = cells.cast(pl.Float64, strict=False)
     if cells.dtype == pl.String and (whole or decimal == "," or numbers.null_count() > cells.null_count()):
         cells = trimmed(cells)
-        text = cells.str.replace_all(_DECORATION, "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
+        text = (
+            cells.str.normalize("NFKC")
+            .str.replace_all(_DECORATION, "")
+            .str.replace("−", "-")
+            .str.replace(r"^\((.*)\)$", "-$1")
+        )
         mark = decimal or _decimal_mark(text, whole, separator, key)
         grouping = "," if mark == "." else "."
         misplaced = text.str.contains(grouping, literal=True) & ~_grouped(text, grouping)

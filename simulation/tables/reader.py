@@ -15,15 +15,14 @@ from numpy.typing import NDArray
 from simulation.config.data import Data, Reading
 from simulation.errors import InputError, suggest
 from simulation.tables import dates
+from simulation.tables.delimited import LINE
 from simulation.tables.forms import FIELDS, Form
+from simulation.tables.ids import Ids, tidied
 from simulation.tables.layout import Layout, Wanted
 from simulation.tables.numbers import CellError, as_numbers
-from simulation.tables.sources import LINE, blocks
+from simulation.tables.sources import blocks
 
 MAX_ROWS = 500_000_000
-# shelfsim's own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
-GUARDED = r"^'('*[=+\-@\t\r])"
-_UNTIDY_ID = rf"^\s|\s$|^$|{GUARDED}"
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -85,9 +84,7 @@ class TableReader:
                 for name in ("encoding", "dates", "decimal", "sheet")
             }
         )
-        self._categories = {name: pl.Categories.random() for name in ("user", "item")}
-        # Polars forgets the codes of categories that no series refers to.
-        self._keepers = [pl.Series(dtype=pl.Categorical(each)) for each in self._categories.values()]
+        self.ids = {name: Ids(name) for name in ("user", "item")}
         self._skipped: Counter[str] = Counter()
         self._separator = ","
         self._kept = 0
@@ -117,15 +114,6 @@ class TableReader:
             f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()
         ]
 
-    def numbering(self, name: str, used: NDArray[np.bool_]) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
-        """The `used` ids of a field in order, and the place among them of each categorical code."""
-        ids = self._categories[name].to_series().head(len(used))
-        order = ids.arg_sort().to_numpy()
-        order = order[used[order]]
-        places = np.full(len(used) + 1, -1, np.int32)  # The last entry serves the blank's code, -1.
-        places[order] = np.arange(len(order))
-        return ids.gather(order).to_numpy(), places
-
     def table(self) -> Table:
         frame = pl.concat(list(self.blocks()), how="vertical_relaxed")
         table = Table(self.name, self._unit, {}, frame[LINE].to_numpy(), {}, notes=self.notes())
@@ -137,11 +125,14 @@ class TableReader:
                 if (numbers := self._if_numeric(cells)) is not None:
                     table.others[name.removeprefix("column ")] = numbers
             elif FIELDS[name].kind == "id":
-                codes = cells.to_physical().cast(pl.Int32)
-                used = np.zeros(int(codes.max() or 0) + 1, bool)  # type: ignore[arg-type]
-                used[codes.drop_nulls().unique().to_numpy()] = True
-                table.ids[name], places = self.numbering(name, used)
-                table.columns[name] = pl.Series(places).gather(codes.fill_null(-1)).to_numpy()
+                codes = cells.to_physical()
+                used = (
+                    codes.drop_nulls().unique().to_numpy()
+                    if self._skipped or self.ids[name].has_spare_codes
+                    else None
+                )
+                table.ids[name], places = self.ids[name].numbering(used)
+                table.columns[name] = pl.Series(places).gather(codes).fill_null(-1).to_numpy()
             elif FIELDS[name].kind == "time":
                 table.columns[name] = self._times(frame, name, order, table).to_numpy()
             else:
@@ -150,22 +141,26 @@ class TableReader:
 
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         fields = [name for name in self._form.fields if name in frame.columns]
+        coded = frame.select(self.ids[name].coded(frame.schema[name]) for name in fields if name in self.ids)
         for name in fields:
             kind = FIELDS[name].kind
             if kind == "id":
-                frame = frame.with_columns(self._ids(frame[name]))
+                frame = frame.with_columns(self.ids[name].tidy(coded[name]))
             elif kind == "text":
-                frame = frame.with_columns(_tidied(frame[name]))
+                frame = frame.with_columns(tidied(frame[name]))
             elif kind == "time":
                 if frame[name].dtype == pl.String and frame[name].str.contains(r"^\s*$").any():
-                    frame = frame.with_columns(_tidied(frame[name]))
+                    frame = frame.with_columns(tidied(frame[name]))
             else:
                 frame = frame.with_columns(
                     self._converted(frame, name, partial(self._numbers, whole=kind == "whole"))
                 )
-        if any(frame[name].has_nulls() for name in self._form.required):
+        needed = [
+            name for name in fields if name in self._form.required or name in self._form.needed_if_there
+        ]
+        if any(frame[name].has_nulls() for name in needed):
             frame = frame.filter(pl.any_horizontal(pl.col(fields).is_not_null()))  # Blank lines are not rows.
-            for name in self._form.required:
+            for name in needed:
                 if name not in self._form.may_be_blank:
                     frame = self._skip(frame, pl.col(name).is_null(), f"with no {name}")
         if "quantity" in fields:
@@ -199,18 +194,11 @@ class TableReader:
             self._skipped[why] += len(frame) - len(kept)
         return kept
 
-    def _ids(self, cells: pl.Series) -> pl.Series:
-        if cells.dtype.is_float():  # pandas turns whole numbers into floats when some are missing.
-            cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        categories = self._categories[cells.name]
-        ids = cells.cast(pl.String).cast(pl.Categorical(categories))
-        if categories.to_series().str.contains(_UNTIDY_ID).any():
-            return _tidied(cells).cast(pl.Categorical(categories))
-        return ids
-
     def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
+        # Only a quantity's sign counts, so 1,200 may be read either way.
+        separator = ";" if cells.name == "quantity" else self._separator
         return as_numbers(
-            cells, whole=whole, decimal=self._options.decimal, separator=self._separator, key=self._wanted.key
+            cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key
         )
 
     def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
@@ -246,7 +234,3 @@ class TableReader:
             raise InputError(
                 f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}."
             ) from None
-
-
-def _tidied(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.strip_chars().str.replace(GUARDED, "$1").replace("", None)

@@ -1,0 +1,48 @@
+"""A million users and ten million visits from scores; and `fit` on ten million loans."""
+
+import numpy as np
+import polars as pl
+
+from benchmarks.inputs import write_scores
+from benchmarks.timing import row, shelfsim
+from benchmarks.visits import STOCK_AWARE, visit_cost
+from simulation.scenario.building import ScenarioBuilder
+
+
+def write_log(path, rows):
+    rng = np.random.default_rng(0)
+    start = 1_700_000_000 + np.sort(rng.integers(0, 730 * 86_400, rows))
+    times = {"time": start, "returned": start + rng.gamma(3, 5 * 86_400, rows).astype(np.int64)}
+    ids = {
+        "user": rng.integers(0, rows // 20, rows),
+        "item": (rows / 100 * rng.random(rows) ** 1.5).astype(np.int64),
+    }
+    pl.DataFrame(ids | times).with_columns(pl.from_epoch(name) for name in times).write_csv(
+        path, datetime_format="%Y-%m-%d %H:%M:%S"
+    )
+
+
+def main(inputs):
+    scores, policies = inputs.scratch / "scores.csv", {"stock_aware": STOCK_AWARE}
+    write_scores(scores, 1_000_000, 100_000, 100)
+    keys = {
+        "data": {"scores": str(scores)},
+        "recommender": {},
+        "arrivals.per_day": 100_000,
+        "stock.copies": 10,
+        "policies": policies,
+    }
+    large = inputs.reference(keys | {"days": 100, "replications": 1})
+    taken, memory = shelfsim("run", inputs.saved(large), "--out", inputs.scratch / "large")
+    row("1M users, 100M scores, 10M visits", f"{taken:.0f} s", f"{memory:.2f} GB")
+
+    log = inputs.scratch / "log.csv"
+    for rows in (1_000_000, 10_000_000):
+        write_log(log, rows)
+        config = inputs.saved({"data": {"log": str(log)}, "stock": {"copies": 6}})
+        taken, memory = shelfsim("fit", config, "--out", inputs.scratch / f"fit-{rows}")
+        row(f"fit on {rows:,} loans", f"{taken:.0f} s", f"{memory:.2f} GB")
+
+    cost = visit_cost(ScenarioBuilder(), large, "stock_aware", 10, 30)[0]
+    usual = visit_cost(ScenarioBuilder(), inputs.reference({"policies": policies}), "stock_aware")[0]
+    row("a visit among 1M users", f"{cost * 1e6:.2f} µs", f"{cost / usual:.2f}x the usual")

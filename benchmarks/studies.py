@@ -1,0 +1,105 @@
+"""How near `tune`, `plan` and `fit` come to the known best."""
+
+import heapq
+
+import numpy as np
+
+import simulation
+from benchmarks import loan_logs
+from benchmarks.timing import row
+from simulation.config import load_config
+from simulation.scenario.building import ScenarioBuilder
+
+
+def erlang_b(copies, load):
+    blocked = 1.0
+    for count in range(1, copies + 1):
+        blocked = load * blocked / (count + load * blocked)
+    return blocked
+
+
+def filled(demand, copies, loan):
+    return sum(d * (1 - erlang_b(c, d * loan)) for d, c in zip(demand, copies, strict=True)) / sum(demand)
+
+
+def erlang_optimum(demand, total, loan):
+    copies, heap = [0] * len(demand), [(-d / (1 + d * loan), item) for item, d in enumerate(demand)]
+    heapq.heapify(heap)
+    for _ in range(total):
+        item = heap[0][1]
+        copies[item] += 1
+        now, more = (erlang_b(copies[item] + extra, demand[item] * loan) for extra in (0, 1))
+        heapq.heapreplace(heap, (demand[item] * (more - now), item))
+    return filled(demand, copies, loan)
+
+
+def tune_against_grid(inputs):
+    axis = np.linspace(0, 1, 20).round(4).tolist()
+    for pressure in ("probability", "stock"):
+        config = inputs.reference(
+            {"policies": {"baseline": "none", "p": {"name": "constrained", "pressure": pressure}}}
+        )
+        grid = simulation.run(
+            config | {"sweep": {"policies.p.alpha": axis, "policies.p.c": axis}}, workers=0
+        ).summary
+        best = grid.loc[grid["value"].idxmax()]
+        study = simulation.tune(config, workers=0)
+        tuned = simulation.run(study.config).summary["value"].iloc[1]
+        runs = 5 * (len(study.tables["trials"]) + len(study.tables["confirmation"]))
+        row(
+            f"tune, {pressure} pressure",
+            f"{tuned:.4f} in {runs} runs",
+            f"{best['value']:.4f} (from {best['value_low']:.4f}) in 2,000",
+        )
+
+
+def main(inputs):
+    tune_against_grid(inputs)
+    config = inputs.reference({"choice.model": "sample", "plan": {"budget": 5000}})
+    today, planned = simulation.plan(config).tables["verification"]["fill_rate"]
+    optimum = erlang_optimum(ScenarioBuilder().build(load_config(config)).list_demand, 5000, 7)
+    row(
+        "plan for 5,000 copies",
+        f"fills {planned:.1%}",
+        f"Erlang optimum {optimum:.1%}",
+        f"20,000 by popularity {today:.1%}",
+    )
+
+    designs = {
+        "a year": {},
+        "a year, opening hours": {"weekdays": loan_logs.WEEK, "hours": (9, 17)},
+        "120 days, exponential": {"days": 120, "shape": 1},
+    }
+    for name, design in designs.items():
+        errors = []
+        for seed in range(100, 110):
+            log, truth = loan_logs.generate(seed, history=100, **design)
+            config = {
+                "data": {"log": log},
+                "stock": {"copies": {"file": truth[["item", "copies"]]}},
+                "policies": {"none": {}},
+            }
+            study = simulation.fit(config | {"replications": 2})
+            demand = study.tables["demand"].set_index("item")["per_day"][truth["item"]].to_numpy()
+            scarce = np.array(
+                [erlang_b(c, 14 * d) >= 1 / 3 for c, d in zip(truth["copies"], truth["per_day"], strict=True)]
+            )
+            copies = simulation.plan(study.config).tables["plan"].set_index("item")["copies"][truth["item"]]
+            short = erlang_optimum(truth["per_day"], truth["copies"].sum(), 14) - filled(
+                truth["per_day"], copies, 14
+            )
+            errors.append(
+                (
+                    demand[scarce].sum() / truth["per_day"][scarce].sum() - 1,
+                    study.tables["loan_days"]["days"].mean() / 14 - 1,
+                    short,
+                )
+            )
+        titles = ("scarce items' demand", "mean loan", "plan's fill rate under the best by")
+        row(
+            f"fit, {name}",
+            *(
+                f"{title} {min(each):+.1%} to {max(each):+.1%}"
+                for title, each in zip(titles, zip(*errors, strict=True), strict=True)
+            ),
+        )

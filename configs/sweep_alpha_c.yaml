@@ -1,0 +1,15 @@
+# How far may the stock constraint reach down the list (alpha), and from which pressure does it act (c)?
+# See heatmap.png, depletion_alpha.png and depletion_c.png. `shelfsim tune` searches the same ranges.
+
+warmup_days: 25
+choice: {repeat: true}
+stock:
+  copies: {total: 6000, by: popularity}
+  loan_days: {exponential: 7}
+policies:
+  baseline: {name: none}                              # no swept key affects these two, so they run once
+  hide: {name: none, hide_out_of_stock: true}
+  stock_aware: {name: constrained, pressure: stock}   # `probability` is the thesis's own pressure
+sweep:
+  policies.stock_aware.alpha: [0, 0.25, 0.5, 0.75, 1]
+  policies.stock_aware.c: [0.1, 0.3, 0.5, 0.7, 0.9]

@@ -1,0 +1,13 @@
+# The long-tail budget alone: a lower beta asks for less mainstream items than the user's own taste.
+# beta.png shows what the tail gains and what relevance pays.
+
+warmup_days: 25
+choice: {repeat: true}
+stock:
+  copies: {total: 6000, by: popularity}
+  loan_days: {exponential: 7}
+policies:
+  baseline: {name: none}
+  long_tail: {name: constrained, pressure: none}   # with stock caps too, the budget often has no room
+sweep:
+  policies.long_tail.beta: [0.6, 0.7, 0.8, 1.0, 1.2]

@@ -1,0 +1,60 @@
+"""Ids are text. While a table is read, each distinct one has a code."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from simulation.formulas import GUARDED
+
+_UNTIDY = rf"^\s|\s$|^$|{GUARDED}"
+
+
+def tidied(cells: pl.Series) -> pl.Series:
+    """Text without surrounding space or a guard against formulas, and null where that leaves nothing."""
+    return cells.cast(pl.String).str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
+
+
+class Ids:
+    """The codes of one column, which hold across the blocks of a table."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._type = name, pl.Categorical(pl.Categories.random())
+        self._keeper = pl.Series(dtype=self._type)  # Polars forgets codes that no series refers to.
+        self._texts = pl.Series(dtype=pl.String)
+        self._some_untidy = False
+
+    def coded(self, dtype: pl.DataType) -> pl.Expr:
+        cells = pl.col(self._name)
+        if dtype.is_float():  # pandas turns whole numbers into floats when some are missing.
+            cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return cells.cast(pl.String).cast(self._type)
+
+    def tidy(self, coded: pl.Series) -> pl.Series:
+        """Only the new distinct ids are looked at, unless one of them needs tidying."""
+        self._some_untidy |= self._learn(coded).str.contains(_UNTIDY).any()
+        if self._some_untidy:
+            coded = tidied(coded).cast(self._type)
+            self._learn(coded)
+        return coded
+
+    def numbering(self, used: NDArray[np.integer] | None) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
+        """The ids with `used` codes in order as text, and by code the place among them."""
+        codes = np.arange(len(self._texts)) if used is None else used
+        ids = self._texts.gather(codes)
+        if ids.str.contains(r"^\d+\.0$").all():  # The same floats, once pandas has saved them.
+            ids = ids.str.strip_suffix(".0")
+        order = ids.arg_sort().to_numpy()
+        places = np.full(len(self._texts), -1, np.int32)
+        places[codes[order]] = np.arange(len(order))
+        return ids.gather(order).to_numpy(), places
+
+    @property
+    def has_spare_codes(self) -> bool:
+        return self._some_untidy
+
+    def _learn(self, coded: pl.Series) -> pl.Series:
+        last = coded.to_physical().max()
+        codes = pl.int_range(len(self._texts), 0 if last is None else last + 1, dtype=pl.UInt32)  # type: ignore[operator]
+        new = pl.select(codes.cat.to(self._type).cast(pl.String)).to_series()
+        self._texts.append(new)
+        return new
