@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.timing import command, row, shelfsim, side_by_side
+from benchmarks.timing import command, measured, row, shelfsim, side_by_side
 from simulation.config.data import Data
 from simulation.tables import forms, read_table
 
@@ -44,5 +44,5 @@ def main(inputs):
             *(f"{ours / t:.2f}x {name}" for name, t in times.items()),
         )
 
-    taken, memory = shelfsim("run", inputs.saved(inputs.reference()), "--out", inputs.scratch / "reference")
+    taken, memory = measured("run", inputs.saved(inputs.reference()), "--out", inputs.scratch / "reference")
     row("the reference scenario, with figures", f"{taken:.1f} s", f"{memory:.2f} GB")

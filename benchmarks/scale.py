@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.inputs import write_scores
-from benchmarks.timing import row, shelfsim
+from benchmarks.timing import measured, row
 from benchmarks.visits import STOCK_AWARE, visit_cost
 from simulation.scenario.building import ScenarioBuilder
 
@@ -33,14 +33,14 @@ def main(inputs):
         "policies": policies,
     }
     large = inputs.reference(keys | {"days": 100, "replications": 1})
-    taken, memory = shelfsim("run", inputs.saved(large), "--out", inputs.scratch / "large")
+    taken, memory = measured("run", inputs.saved(large), "--out", inputs.scratch / "large")
     row("1M users, 100M scores, 10M visits", f"{taken:.0f} s", f"{memory:.2f} GB")
 
     log = inputs.scratch / "log.csv"
     for rows in (1_000_000, 10_000_000):
         write_log(log, rows)
         config = inputs.saved({"data": {"log": str(log)}, "stock": {"copies": 6}})
-        taken, memory = shelfsim("fit", config, "--out", inputs.scratch / f"fit-{rows}")
+        taken, memory = measured("fit", config, "--out", inputs.scratch / f"fit-{rows}")
         row(f"fit on {rows:,} loans", f"{taken:.0f} s", f"{memory:.2f} GB")
 
     cost = visit_cost(ScenarioBuilder(), large, "stock_aware", 10, 30)[0]

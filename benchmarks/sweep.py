@@ -3,7 +3,7 @@
 import time
 
 import simulation
-from benchmarks.timing import row, seconds, shelfsim
+from benchmarks.timing import measured, row, seconds
 from simulation.experiment.tasks import Worker
 
 
@@ -19,7 +19,7 @@ def main(inputs):
         "sweep": {f"policies.p.{name}": each for name, each in values.items()},
     }
     config = inputs.saved(inputs.reference(keys))
-    two, memory = shelfsim("run", config, "--workers", 2, "--out", inputs.scratch / "two")
+    two, memory = measured("run", config, "--workers", 2, "--out", inputs.scratch / "two")
 
     # One worker is this process, so the time inside the runs can be added up.
     attempt, inside = Worker.attempt, []

@@ -1,6 +1,5 @@
 """Time things side by side, since the machine's speed drifts."""
 
-import os
 import subprocess
 import sys
 import time
@@ -32,21 +31,30 @@ def empty_timeouts(count: int) -> None:
     env.run()
 
 
-def command(*arguments: object, status: int = 0) -> tuple[float, float]:
-    """Run Python with these arguments. Returns the seconds, and the peak GB of its largest process (Linux)."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+def command(*arguments: object, status: int = 0) -> str:
+    """Run Python with these arguments, and return what it printed."""
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode != status:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def shelfsim(*arguments: object, status: int = 0) -> None:
+    command("-m", "simulation", *arguments, status=status)
+
+
+def measured(*arguments: object) -> tuple[float, float]:
+    """The seconds of a shelfsim command, and the peak GB of its largest process (on Linux).
+
+    A child inherits its parent's peak, so a small process stands in between.
+    """
+    between = (
+        "import resource, subprocess, sys; subprocess.run([sys.executable, '-m', 'simulation', *sys.argv[1:]], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    errors = process.stderr.read()
-    _, ended, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(ended) != status:
-        raise RuntimeError(errors.decode())
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
-def shelfsim(*arguments: object, status: int = 0) -> tuple[float, float]:
-    return command("-m", "simulation", *arguments, status=status)
+    start = time.perf_counter()
+    kilobytes = int(command("-c", between, *arguments).split()[-1])
+    return time.perf_counter() - start, kilobytes * 1024 / 1e9
 
 
 def row(*cells: object) -> None:

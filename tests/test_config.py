@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from simulation import InputError
 from simulation.config import load_config
 from simulation.config.sweep import cases_of
 from tests.worlds import ROOT

@@ -12,6 +12,7 @@ from simulation.kernels.work import (
     GAIN,
     KEY,
     MAINSTREAM,
+    NONE_YET,
     OVER,
     ROOM,
     SAME_KEY,
@@ -25,6 +26,7 @@ from simulation.kernels.work import (
     Places,
     copy_row,
     portion,
+    select,
     set_keys,
     weighted_sum,
 )
@@ -74,7 +76,13 @@ def meet(
     for _ in range(100 + count):
         price = _price_of_indifference(work, gain, cost, count)
         set_keys(work, gain, cost, count, price)
-        _fill_by_key(work, cost, count, SAME_KEY * (work[gain, 0] + price * largest), spare)
+        _fill_by_key(
+            work,
+            cost,
+            count,
+            SAME_KEY * (work[gain, 0] + price * largest),
+            spare,
+        )
         if weighted_sum(work, AFTER, cost, count) > budget + slack:
             copy_row(work, AFTER, OVER, count)
         elif price > 0 and weighted_sum(work, BEFORE, cost, count) <= budget + slack:
@@ -137,10 +145,7 @@ def _fill_by_key(work: Floats, cost: int, count: int, tie: float, tied: Places) 
     """Fill by falling KEY twice: ties to the more mainstream in BEFORE, and to the less in AFTER."""
     edge = _edge(work, count)
     left = 1 - _give_caps_above(work, count, edge + tie)
-    size = 0
-    for place in range(count):
-        tied[size] = place
-        size += (work[KEY, place] >= edge - tie) & (work[KEY, place] <= edge + tie)
+    size = select(work, KEY, count, edge - tie, edge + tie, tied, NONE_YET)
     for row, sign in ((BEFORE, 1.0), (AFTER, -1.0)):
         for turn in range(1, size):
             place, at = tied[turn], turn

@@ -6,11 +6,11 @@ import numpy as np
 
 from simulation.compiled import kernel
 from simulation.kernels.handle import State
-from simulation.kernels.ordering import insert, list_by_weight
+from simulation.kernels.ordering import list_by_key, list_by_weight
 from simulation.kernels.program import solve
 from simulation.kernels.signals import cost_by_age, price_at, price_clock
 from simulation.kernels.state import BALANCE, CONSTRAINED, DUAL, NO_PRESSURE, PRICED, UNCHANGED, XQUAD
-from simulation.kernels.work import GAIN, MAINSTREAM, ROOM, SAME_KEY, SPARE
+from simulation.kernels.work import GAIN, KEY, MAINSTREAM, ROOM, SAME_KEY
 
 
 @kernel
@@ -44,8 +44,8 @@ def make_list(state: State, user: int, now: int) -> bool:
             order[place] = place
     elif run.policy == CONSTRAINED:
         relevant, budget = state_program(state, user, False)
-        relaxed = solve(state.work, run.in_play, relevant, run.alpha, budget, state.order)
-        list_by_weight(state.work, run.in_play, state.order, run.shown)
+        relaxed, keyed = solve(state.work, run.in_play, relevant, run.alpha, budget, state.order)
+        list_by_weight(state.work, run.in_play, state.order, run.shown, keyed)
         return relaxed
     elif run.policy == XQUAD:
         _xquad(state, user)
@@ -78,16 +78,19 @@ def state_program(state: State, user: int, with_gains: bool) -> tuple[int, float
 
 @kernel
 def _by_key(state: State, user: int, now: int) -> None:
-    """`balance`, `dual`, `relative` and `priced`. No key exceeds its gain, so the scan can stop early."""
+    """`balance`, `dual`, `relative` and `priced`.
+
+    Only an item that beats the worst key of the first K can be listed. No key exceeds its gain, so the scan ends early.
+    """
     run, playing, slots, gains, signal = state.run[0], state.playing, state.slots, state.gains, state.signal
-    keys, order, items = state.work[SPARE], state.order, state.items
-    policy, most, size = run.policy, run.shown, 0
+    work, order, items, appeals = state.work, state.order, state.items, state.item_values
+    policy, most, by_age = run.policy, run.shown, run.regularity > 0
     clock = price_clock(run, now) if policy == DUAL else 0.0
     sensitivity, best = run.sensitivity, gains[state.offsets[user]]
-    appeals, by_age = state.item_values, run.regularity > 0
+    count, floor = np.int64(0), np.inf
     for place in range(run.in_play):
         gain, item = gains[slots[place]], playing[place]
-        if size == most and gain <= keys[size - 1]:
+        if place >= most and gain <= floor:
             break
         if policy == BALANCE:
             key = gain * signal[item]
@@ -99,7 +102,9 @@ def _by_key(state: State, user: int, now: int) -> None:
             key = gain - signal[item]
         if policy == PRICED:
             key *= appeals[item] * math.exp(sensitivity * (gain - best)) if sensitivity else appeals[item]
-        size = insert(key, place, keys, order, size, most)
+        work[KEY, place], count = key, count + 1
+        floor = min(floor, key) if place < most else floor
+    list_by_key(work, count, order, most)
 
 
 @kernel

@@ -7,6 +7,7 @@ from simulation.kernels.work import (
     AFTER,
     BEFORE,
     KEY,
+    NONE_YET,
     SAME_KEY,
     SAME_WEIGHT,
     SPARE,
@@ -15,7 +16,10 @@ from simulation.kernels.work import (
     Floats,
     Places,
     largest_size,
+    select,
 )
+
+_FREE = np.uint32(2**32 - 1)
 
 
 @kernel(inline="always")
@@ -34,18 +38,44 @@ def insert(key: float, place: int, keys: Floats, order: Places, size: int, most:
 
 
 @kernel
-def list_by_weight(work: Floats, count: int, order: Places, most: int) -> None:
-    """Write to `order` the `most` best by WEIGHT and then KEY.
+def list_by_weight(work: Floats, count: int, order: Places, most: int, keyed: bool) -> None:
+    """Write to `order` the `most` best by WEIGHT, and then by KEY if they are `keyed`."""
+    top = largest_size(work, WEIGHT, count) - SAME_WEIGHT
+    if keyed:
+        # One number that follows the list's order: the top weight by key, other weights, and then none by key.
+        for place in range(count):
+            weight, key = work[WEIGHT, place], work[KEY, place]
+            work[SPARE, place] = key + 5 if weight >= top else (weight + 2 if weight > 0 else key)
+        _sort_few(work, WEIGHT, KEY, order, _shortlist(work, count, order, most))
+        return
+    size = select(work, WEIGHT, count, top, np.inf, order, NONE_YET)
+    if size < most:
+        for place in range(count):
+            weight = work[WEIGHT, place]
+            work[SPARE, place] = weight if (weight > 0) & (weight < top) else -np.inf
+        between = _shortlist(work, count, order[size:], most - size)
+        _sort_few(work, WEIGHT, WEIGHT, order[size:], between)
+        if size + between < most:
+            select(work, WEIGHT, count, 0.0, 0.0, order, size + between)
 
-    Weights come in no useful order, so a sort would mispredict its branches. This counts who is ahead of each.
+
+@kernel
+def list_by_key(work: Floats, count: int, order: Places, most: int) -> None:
+    """Write to `order` the `most` best by KEY."""
+    for place in range(count):
+        work[SPARE, place], work[WEIGHT, place] = work[KEY, place], 0.0
+    _sort_few(work, WEIGHT, KEY, order, _shortlist(work, count, order, most))
+
+
+@kernel
+def _sort_few(work: Floats, weights: int, keys: int, order: Places, size: int) -> None:
+    """Sort `order[:size]`, which is in candidate order, by one row of `work` and then another.
+
+    A sort would mispredict most of its branches. This counts who is ahead of each, in vector registers.
     """
-    size = _shortlist(work, count, order, most)
     for at in range(size):
-        work[BEFORE, at], work[AFTER, at] = work[WEIGHT, order[at]], work[KEY, order[at]]
-        work[SPARE, at] = order[at]
-    free = np.uint32(count)
-    for at in range(size):
-        order[at] = free
+        work[BEFORE, at], work[AFTER, at] = work[weights, order[at]], work[keys, order[at]]
+        work[SPARE, at], order[at] = order[at], _FREE
     for at in range(size):
         heavy, light = work[BEFORE, at] + SAME_WEIGHT, work[BEFORE, at] - SAME_WEIGHT
         key, ahead = work[AFTER, at] + SAME_KEY, 0
@@ -53,35 +83,27 @@ def list_by_weight(work: Floats, count: int, order: Places, most: int) -> None:
             ahead += (work[BEFORE, other] > heavy) | (
                 (work[BEFORE, other] >= light) & (work[AFTER, other] > key)
             )
-        while order[ahead] != free:  # Those who tie take the next places, in candidate order.
-            ahead = (ahead + 1) % size
+        while order[ahead] != _FREE:  # Those who tie take the next places.
+            ahead = ahead + 1 if ahead + 1 < size else 0
         order[ahead] = work[SPARE, at]
 
 
 @kernel
 def _shortlist(work: Floats, count: int, order: Places, most: int) -> int:
-    """Gather in `order` a few items among which the `most` best must be, and return how many."""
-    top = largest_size(work, WEIGHT, count) - SAME_WEIGHT
-    # One number that follows the list's order: the top weight by key, then other weights, then none by key.
-    for place in range(count):
-        weight, key = work[WEIGHT, place], work[KEY, place]
-        work[SPARE, place] = key + 5 if weight >= top else (weight + 2 if weight > 0 else key)
+    """Gather in `order` a few items among which the `most` best by SPARE must be, and return how many."""
     # Deal the items into hands. Each hand's best is a different item, so the `most`-th of those is a floor.
-    hands = min(2 * most, count)
+    hands = max(2 * most, 16)
+    hands = hands if hands < count else 0
     for hand in range(hands):
         work[SPARE_TOO, hand] = work[SPARE, hand]
-    for start in range(hands, count, hands):
+    for start in range(hands, count if hands else 0, max(hands, 1)):
         dealt = work[SPARE, start:]
         for hand in range(min(hands, count - start)):
             work[SPARE_TOO, hand] = max(work[SPARE_TOO, hand], dealt[hand])
-    floor = np.inf if most < count else -np.inf
-    for hand in range(hands if most < count else 0):
+    floor = np.inf if hands else -np.inf
+    for hand in range(hands):
         best, above = work[SPARE_TOO, hand], 0
         for other in range(hands):
             above += work[SPARE_TOO, other] > best
         floor = min(floor, best if above < most else np.inf)
-    size = np.uint64(0)
-    for place in range(count):
-        order[size] = place
-        size += np.uint64(work[SPARE, place] >= floor - 10 * SAME_KEY)
-    return np.int64(size)
+    return select(work, SPARE, count, max(floor - 10 * SAME_KEY, -1e300), np.inf, order, NONE_YET)

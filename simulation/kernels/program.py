@@ -31,12 +31,14 @@ EPSILON = 1e-6
 @kernel(inline="always")
 def room(pressure: float, c: float) -> float:
     """ε/s_i (Eq. 4.17). Caps are proportional to it, and it is exactly 1 under the threshold."""
-    return EPSILON / max(pressure, EPSILON) if pressure > c + SAME_PRESSURE else 1.0
+    return max(EPSILON / max(pressure, EPSILON), 1.0 * (pressure <= c + SAME_PRESSURE))
 
 
 @kernel
-def solve(work: Floats, count: int, relevant: int, alpha: float, budget: float, spare: Places) -> bool:
-    """Write WEIGHT, and the KEY that orders equal weights. Returns whether the budget was raised.
+def solve(
+    work: Floats, count: int, relevant: int, alpha: float, budget: float, spare: Places
+) -> tuple[bool, bool]:
+    """Write WEIGHT, and KEY if there is a price. See `within_budget` for what it returns.
 
     `relevant` is 0 where there are no caps, and `budget` infinite where there is none.
     """
@@ -78,10 +80,10 @@ def fill(work: Floats, count: int) -> None:
 
 
 @kernel
-def within_budget(work: Floats, count: int, capped: bool, budget: float, spare: Places) -> bool:
-    """Go on from the fill in candidate order. Returns whether the budget was raised.
+def within_budget(work: Floats, count: int, capped: bool, budget: float, spare: Places) -> tuple[bool, bool]:
+    """Go on from the fill in candidate order. Returns whether the budget was raised, and whether it has a price λ.
 
-    Keys are gain − λ·mainstream, scaled to lie between −1 and 1.
+    If so, keys are gain − λ·mainstream, scaled to lie between −1 and 1.
     """
     price, relaxed, largest = 0.0, False, 0.0
     if budget < np.inf:
@@ -95,8 +97,4 @@ def within_budget(work: Floats, count: int, capped: bool, budget: float, spare: 
         scale = 1 / (work[GAIN, 0] + price * largest)
         for place in range(count):
             work[KEY, place] = scale * (work[GAIN, place] - price * work[MAINSTREAM, place])
-    else:
-        scale = -1 / count
-        for place in range(count):
-            work[KEY, place] = scale * place
-    return relaxed
+    return relaxed, price > 0

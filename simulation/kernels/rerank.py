@@ -53,11 +53,11 @@ def rerank_arrays(
     for place in range(count):
         work[ROOM, place] = room(work[ROOM, place], c)
     listed = np.empty(count + 1, np.uint32)
-    relaxed = solve(work, count, relevant, alpha, budget, listed)
+    relaxed, keyed = solve(work, count, relevant, alpha, budget, listed)
     if count <= FEW:
-        list_by_weight(work, count, listed, count)
+        list_by_weight(work, count, listed, count, keyed)
     else:
-        listed = _falling(_snapped(work[KEY, :count], SAME_KEY))
+        listed = _falling(_snapped(work[KEY, :count], SAME_KEY) if keyed else np.zeros(count))
         listed = listed[_falling(_snapped(work[WEIGHT, :count], SAME_WEIGHT)[listed])]
     for place in range(count):
         order[place], weights[given[place]] = given[listed[place]], work[WEIGHT, place]

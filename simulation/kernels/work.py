@@ -1,6 +1,11 @@
 """The scratch table in which one list is worked out: a row per quantity, a column per item in play."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
@@ -18,6 +23,7 @@ SAME_PRESSURE = 1e-10
 ROOM, GAIN, MAINSTREAM, WEIGHT, KEY, CAP, OVER, UNDER, BEFORE, AFTER, SPARE, SPARE_TOO = np.arange(12)
 FRONT_GAIN, FRONT_MAINSTREAM = np.arange(12, 14)
 ROWS = 14
+NONE_YET = np.int64(0)
 # Sums may be reordered, and so vectorised.
 SUMS = {"reassoc", "nsz", "nnan"}
 
@@ -54,3 +60,28 @@ def largest_size(work: Floats, row: int, count: int) -> float:
 def copy_row(work: Floats, source: int, target: int, count: int) -> None:
     for place in range(count):
         work[target, place] = work[source, place]
+
+
+@kernel
+def select(
+    work: Floats, row: int, count: int, least: float, greatest: float, places: Places, size: int
+) -> int:
+    """Append to `places[:size]` those whose value is in a range, and return the new size.
+
+    Testing 64 at a time into the bits of a word vectorises, which appending one by one does not.
+    """
+    for start in range(0, count, 64):
+        values, bits = work[row, start:], np.uint64(0)
+        for at in range(min(count - start, 64)):
+            bits |= np.uint64((values[at] >= least) & (values[at] <= greatest)) << np.uint64(at)
+        while bits:
+            places[size], size = start + _lowest_bit(bits), size + 1
+            bits &= bits - np.uint64(1)
+    return size
+
+
+@intrinsic
+def _lowest_bit(context: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.cttz(
+        values[0], cgutils.true_bit
+    )

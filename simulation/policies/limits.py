@@ -46,10 +46,10 @@ class LimitedProgram:
     ) -> bool:
         """As the kernel's `solve`, for the `items` in play. Returns whether the budget or a limit gave way."""
         count, rows = len(items), self._rows[:, items]
-        relaxed = solve(work, count, relevant, alpha, budget, order)
+        relaxed, keyed = solve(work, count, relevant, alpha, budget, order)
         weights = work[WEIGHT, :count]
         if (rows @ weights <= self._bounds + TOLERANCE).all():
-            list_by_weight(work, count, order, most)
+            list_by_weight(work, count, order, most, keyed)
             return relaxed
         mainstream = work[MAINSTREAM, :count] if budget < np.inf else np.zeros(count)
         attainable = max(budget, mainstream @ weights + 1e-12) if budget < np.inf else 0.0
@@ -61,8 +61,8 @@ class LimitedProgram:
         work[GAIN, :count] = adjusted[turn] - adjusted.min()
         work[MAINSTREAM, :count], work[CAP, :count] = mainstream[turn], work[CAP, turn]
         fill(work, count)
-        relaxed = within_budget(work, count, relevant > 0, budget, order)
-        list_by_weight(work, count, order, most)
+        relaxed, keyed = within_budget(work, count, relevant > 0, budget, order)
+        list_by_weight(work, count, order, most, keyed)
         order[:most] = turn[order[:most]]
         return relaxed or breached
 

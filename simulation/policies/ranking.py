@@ -1,9 +1,13 @@
 """Re-rank one list of scores under stock and long-tail constraints."""
 
+from collections.abc import Callable
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
+from numba import float64, int64
+from numba.types import Array
 from numpy.typing import ArrayLike, NDArray
 
 from simulation.errors import InputError
@@ -47,18 +51,23 @@ def rerank(
     scores, pressures, mainstreams = checked(scores, pressure, c, alpha, relevant, mainstream, budget)
     count = len(scores)
     order, weights = np.empty(count, np.int64), np.empty(count)
-    if not count:
-        return Ranking(order, weights, False)
-    relevant = 0 if pressure is None else min(int(relevant), count)
-    limit = inf if budget is None else float(budget)
-    status = rerank_arrays(
-        scores, pressures, mainstreams, float(c), float(alpha), relevant, limit, order, weights
-    )
+    relevant = 0 if pressure is None else relevant if relevant < count else count
+    limit = inf if budget is None else budget
+    status = count and _kernel()(scores, pressures, mainstreams, c, alpha, relevant, limit, order, weights)
     if status == NOT_FINITE:
         raise InputError(
             "scores, pressure and mainstream should be finite numbers, but one holds NaN or infinity."
         )
-    return Ranking(order, weights, status == RELAXED)
+    return tuple.__new__(Ranking, (order, weights, status == RELAXED))  # Quicker than Ranking(...).
+
+
+@cache
+def _kernel() -> Callable[..., int]:
+    """Compiled for one signature, to call without numba looking at the types each time."""
+    given = Array(float64, 1, "C", readonly=True)
+    return rerank_arrays.compile(
+        (given, given, given, float64, float64, int64, float64, int64[::1], float64[::1])
+    )
 
 
 def checked(
@@ -71,9 +80,9 @@ def checked(
     budget: float | None,
 ) -> tuple[Floats, Floats, Floats]:
     """The three arrays, with the scores standing in for one that is not given."""
-    scores = np.array(scores, np.float64)
-    pressures = scores if pressure is None else np.array(pressure, np.float64)
-    mainstreams = scores if mainstream is None else np.array(mainstream, np.float64)
+    scores = np.asarray(scores, np.float64, "C")
+    pressures = scores if pressure is None else np.asarray(pressure, np.float64, "C")
+    mainstreams = scores if mainstream is None else np.asarray(mainstream, np.float64, "C")
     if scores.ndim != 1 or not scores.shape == pressures.shape == mainstreams.shape:
         shapes = ", ".join(str(np.shape(each)) for each in (scores, pressure, mainstream) if each is not None)
         raise InputError(
