@@ -55,9 +55,7 @@ def write_scores(path: Path, users: int, items: int, each: int) -> None:
     with path.open("wb") as file:
         for first in range(0, users, 20_000):
             count = min(20_000, users - first)
-            drawn = np.sort((items - each) * rng.random((count, each)) ** 3).astype(np.int64) + np.arange(
-                each
-            )
+            drawn = np.sort((items - each) * rng.random((count, each)) ** 3).astype(np.int64) + np.arange(each)
             scores = rng.normal(0, 1, drawn.shape) - np.log1p(drawn) / 4
             block = {
                 "user": np.repeat(np.arange(first, first + count), each),

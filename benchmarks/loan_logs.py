@@ -57,9 +57,5 @@ def generate(
 if __name__ == "__main__":
     loans, truth = generate(1, items=200, per_day=25, weekdays=WEEK, hours=(9, 19), history=70)
     names = {"user": "Patron", "item": "Book", "time": "Borrowed", "returned": "Returned"}
-    loans.rename(columns=names).to_csv(
-        Path(sys.argv[1], "loans.csv"), index=False, date_format="%Y-%m-%d %H:%M"
-    )
-    truth[["item", "copies"]].set_axis(["Book", "Copies"], axis=1).to_csv(
-        Path(sys.argv[1], "stock.csv"), index=False
-    )
+    loans.rename(columns=names).to_csv(Path(sys.argv[1], "loans.csv"), index=False, date_format="%Y-%m-%d %H:%M")
+    truth[["item", "copies"]].set_axis(["Book", "Copies"], axis=1).to_csv(Path(sys.argv[1], "stock.csv"), index=False)

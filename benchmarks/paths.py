@@ -71,10 +71,7 @@ def works(inputs, users, items):
     service = simulation.Service(config, "stock_aware")
     yield "10,000 Service.rank", lambda: [service.rank("1") for _ in range(10_000)]
     scores, pressure = np.random.default_rng(0).random((2, users // 60))
-    yield (
-        "10,000 rerank of 10, 100, 1,000",
-        lambda: [simulation.rerank(scores, pressure) for _ in range(10_000)],
-    )
+    yield ("10,000 rerank of 10, 100, 1,000", lambda: [simulation.rerank(scores, pressure) for _ in range(10_000)])
 
     log, stock = loan_logs.generate(users, items=items, per_day=users / 25)
     log.to_csv(inputs.scratch / "log.csv", index=False)

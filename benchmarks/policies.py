@@ -55,17 +55,11 @@ def gaps(builder, runner, config):
         return np.array([record.metrics["value"] for record in runs(policy, replications)])
 
     # The draws are shared, so scaling by hide's expected over actual demands removes most of the luck.
-    luck = np.array(
-        [record.arrays["drawn"].sum() / record.metrics["demands"] for record in runs(HIDE, MEASURING)]
-    )
-    tuned = {
-        name: max(options, key=lambda policy: values(policy, TUNING).mean())
-        for name, options in RIVALS.items()
-    }
+    luck = np.array([record.arrays["drawn"].sum() / record.metrics["demands"] for record in runs(HIDE, MEASURING)])
+    tuned = {name: max(options, key=lambda policy: values(policy, TUNING).mean()) for name, options in RIVALS.items()}
     ceiling = bound(builder.build(config)).value
     return {
-        name: 1 - values(policy, MEASURING) * luck / ceiling
-        for name, policy in (tuned | {"priced": "priced"}).items()
+        name: 1 - values(policy, MEASURING) * luck / ceiling for name, policy in (tuned | {"priced": "priced"}).items()
     }
 
 

@@ -41,9 +41,7 @@ def with_surprise(name: str, path: Path, held_out: list[tuple]) -> tuple[float, 
     else:
         users = np.random.default_rng(0).choice(train.n_users, SAMPLED, replace=False).tolist()
     listing = seconds(lambda: [best(user) for user in users]) * train.n_users / len(users)
-    if (
-        name == "svd"
-    ):  # Someone who knows the model would multiply its factors themselves, which is fairer to time.
+    if name == "svd":  # Someone who knows the model would multiply its factors themselves, which is fairer to time.
         by_hand = seconds(lambda: np.argpartition(-(model.pu @ model.qi.T + model.bi), 100, axis=1))
         row("(Surprise's svd through its own calls)", f"{fitting + listing:.1f} s")
         listing = by_hand
@@ -58,25 +56,18 @@ def main(inputs):
     held = stream(1, "holdout").random(len(dataset.history.items)) < 0.2
     train, test = dataset.history.part(~held), dataset.history.part(held)
     frames = [
-        pd.DataFrame(
-            {"user": dataset.users[part.users()], "item": dataset.items[part.items], "rating": part.ratings}
-        )
+        pd.DataFrame({"user": dataset.users[part.users()], "item": dataset.items[part.items], "rating": part.ratings})
         for part in (train, test)
     ]
     path = inputs.scratch / "train.csv"
     frames[0].to_csv(path, index=False)
     for name in ("svd", "user_knn", "item_knn"):
         error = rmse(
-            predictions(
-                fit_model(Recommender(name=name), train, len(dataset.items), 1), test, len(dataset.items)
-            ),
-            test,
+            predictions(fit_model(Recommender(name=name), train, len(dataset.items), 1), test, len(dataset.items)), test
         )
         config = load_config({"data": {"ratings": path}, "recommender": name})
         ours = side_by_side({"ours": lambda config=config: ScenarioBuilder().build(config)}, 3)["ours"]
-        theirs, fitting, listing = with_surprise(
-            name, path, list(frames[1].itertuples(index=False, name=None))
-        )
+        theirs, fitting, listing = with_surprise(name, path, list(frames[1].itertuples(index=False, name=None)))
         row(
             name,
             f"RMSE {error:.4f} against {theirs:.4f}",

@@ -13,10 +13,7 @@ def write_log(path, rows):
     rng = np.random.default_rng(0)
     start = 1_700_000_000 + np.sort(rng.integers(0, 730 * 86_400, rows))
     times = {"time": start, "returned": start + rng.gamma(3, 5 * 86_400, rows).astype(np.int64)}
-    ids = {
-        "user": rng.integers(0, rows // 20, rows),
-        "item": (rows / 100 * rng.random(rows) ** 1.5).astype(np.int64),
-    }
+    ids = {"user": rng.integers(0, rows // 20, rows), "item": (rows / 100 * rng.random(rows) ** 1.5).astype(np.int64)}
     pl.DataFrame(ids | times).with_columns(pl.from_epoch(name) for name in times).write_csv(
         path, datetime_format="%Y-%m-%d %H:%M:%S"
     )

@@ -37,19 +37,17 @@ def tune_against_grid(inputs):
     axis = np.linspace(0, 1, 20).round(4).tolist()
     for pressure in ("probability", "stock"):
         config = inputs.reference(
-            {"policies": {"baseline": "none", "p": {"name": "constrained", "pressure": pressure}}}
+            {"replications": 3, "policies": {"baseline": "none", "p": {"name": "constrained", "pressure": pressure}}}
         )
-        grid = simulation.run(
-            config | {"sweep": {"policies.p.alpha": axis, "policies.p.c": axis}}, workers=0
-        ).summary
+        grid = simulation.run(config | {"sweep": {"policies.p.alpha": axis, "policies.p.c": axis}}, workers=0).summary
         best = grid.loc[grid["value"].idxmax()]
         study = simulation.tune(config, workers=0)
         tuned = simulation.run(study.config).summary["value"].iloc[1]
-        runs = 5 * (len(study.tables["trials"]) + len(study.tables["confirmation"]))
+        runs = 3 * len(study.tables["trials"]) + 5 * len(study.tables["confirmation"])
         row(
             f"tune, {pressure} pressure",
             f"{tuned:.4f} in {runs} runs",
-            f"{best['value']:.4f} (from {best['value_low']:.4f}) in 2,000",
+            f"{best['value']:.4f} (from {best['value_low']:.4f}) in 1,200",
         )
 
 
@@ -85,9 +83,7 @@ def main(inputs):
                 [erlang_b(c, 14 * d) >= 1 / 3 for c, d in zip(truth["copies"], truth["per_day"], strict=True)]
             )
             copies = simulation.plan(study.config).tables["plan"].set_index("item")["copies"][truth["item"]]
-            short = erlang_optimum(truth["per_day"], truth["copies"].sum(), 14) - filled(
-                truth["per_day"], copies, 14
-            )
+            short = erlang_optimum(truth["per_day"], truth["copies"].sum(), 14) - filled(truth["per_day"], copies, 14)
             errors.append(
                 (
                     demand[scarce].sum() / truth["per_day"][scarce].sum() - 1,

@@ -49,8 +49,8 @@ def measured(*arguments: object) -> tuple[float, float]:
     A child inherits its parent's peak, so a small process stands in between.
     """
     between = (
-        "import resource, subprocess, sys; subprocess.run([sys.executable, '-m', 'simulation', *sys.argv[1:]], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "import resource, subprocess, sys; subprocess.run([sys.executable, '-m', 'simulation', *sys.argv[1:]],"
+        " check=True);print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     start = time.perf_counter()
     kilobytes = int(command("-c", between, *arguments).split()[-1])
@@ -59,6 +59,5 @@ def measured(*arguments: object) -> tuple[float, float]:
 
 def row(*cells: object) -> None:
     print(
-        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |",
-        flush=True,
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )

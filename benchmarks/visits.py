@@ -34,9 +34,7 @@ def visit_cost(builder, config, label, short=60, long=260):
     works = {"empty": partial(empty_timeouts, TIMEOUTS)}
     for days in (short, long):
         scenario = builder.build(load_config(config | {"days": days, "warmup_days": 0}))
-        works[days] = partial(
-            simulate, scenario, prepare(scenario, label, config["policies"][label]), 0, events=True
-        )
+        works[days] = partial(simulate, scenario, prepare(scenario, label, config["policies"][label]), 0, events=True)
     times = side_by_side(works, rounds=5)
     return (times[long] - times[short]) / ((long - short) * scenario.per_day), times["empty"] / TIMEOUTS
 
@@ -76,9 +74,7 @@ def rerank_against_cvxpy():
     weights, gains, caps, mainstream = cp.Variable(100, nonneg=True), *(cp.Parameter(100) for _ in range(3))
     limits = [cp.sum(weights) == 1, weights <= caps]
     for name, budget in (("stock caps", None), ("stock caps and a budget", 0.1)):
-        problem = cp.Problem(
-            cp.Maximize(gains @ weights), limits + [mainstream @ weights <= 0.1] * bool(budget)
-        )
+        problem = cp.Problem(cp.Maximize(gains @ weights), limits + [mainstream @ weights <= 0.1] * bool(budget))
 
         def solves(solver, problem=problem):
             for scores, pressure, m in cases:
@@ -91,15 +87,9 @@ def rerank_against_cvxpy():
             for scores, pressure, m in cases * 100:
                 simulation.rerank(scores, pressure, mainstream=m if budget else None, budget=budget)
 
-        twin = cp.Problem(
-            problem.objective, problem.constraints
-        )  # cvxpy keeps one solver's compilation at a time.
+        twin = cp.Problem(problem.objective, problem.constraints)  # cvxpy keeps one solver's compilation at a time.
         times = side_by_side(
-            {
-                "HiGHS": partial(solves, cp.HIGHS),
-                "Clarabel": partial(solves, cp.CLARABEL, twin),
-                "ours": reranks,
-            }
+            {"HiGHS": partial(solves, cp.HIGHS), "Clarabel": partial(solves, cp.CLARABEL, twin), "ours": reranks}
         )
         ours, best = times["ours"] / 10_000, min(times["HiGHS"], times["Clarabel"]) / 100
         row(f"rerank, {name}", f"{ours * 1e6:.1f} µs", f"{best * 1e6:.0f} µs in cvxpy", f"{best / ours:.0f}x")

@@ -42,9 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "shelfsim", description="See a recommender drain stock, and find the cure."
-    )
+    parser = argparse.ArgumentParser("shelfsim", description="See a recommender drain stock, and find the cure.")
     parser.add_argument("--version", action="version", version=f"shelfsim {simulation.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     init = commands.add_parser("init", help="write a commented example config to start from")
@@ -65,9 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     plot = commands.add_parser("plot", help="redraw the figures and report from stored results")
     plot.add_argument("folder", type=Path, metavar="DIR")
     plot.set_defaults(action=_plot)
-    commands.add_parser("schema", help="print the config's JSON Schema, for editors").set_defaults(
-        action=_schema
-    )
+    commands.add_parser("schema", help="print the config's JSON Schema, for editors").set_defaults(action=_schema)
     return parser
 
 
@@ -125,8 +121,4 @@ def _work(options: argparse.Namespace) -> None:
     out = Destination(options.out or usual, options.overwrite, numbered=options.out is None)
     cluster = {"scheduler": options.scheduler} if "scheduler" in options else {}
     with compiling_notice():
-        show(
-            getattr(simulation, options.command)(
-                config, out=out, workers=options.workers, progress=True, **cluster
-            )
-        )
+        show(getattr(simulation, options.command)(config, out=out, workers=options.workers, progress=True, **cluster))

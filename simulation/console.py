@@ -41,9 +41,7 @@ def show(outcome: Any) -> None:
         table = outcome.headline()
         for key in outcome.keys:
             table[key] = [pick.value_name(value) if pd.notna(value) else "" for value in table[key]]
-        table.columns = [
-            pick.key_name(name) if name in outcome.keys else SHORT_NAMES.get(name, name) for name in table
-        ]
+        table.columns = [pick.key_name(name) if name in outcome.keys else SHORT_NAMES.get(name, name) for name in table]
         lines = findings(outcome) + [note for note in outcome.notes if "bound" in note]
     else:
         table, lines = outcome.headline, outcome.findings
@@ -51,7 +49,5 @@ def show(outcome: Any) -> None:
     if len(table):
         print(table.to_string(index=False, na_rep="", float_format="{:.4f}".format), end="\n\n")
     for line in lines:
-        print(
-            textwrap.fill(line, min(shutil.get_terminal_size().columns, 110)) if sys.stdout.isatty() else line
-        )
+        print(textwrap.fill(line, min(shutil.get_terminal_size().columns, 110)) if sys.stdout.isatty() else line)
     print(f"\nReport: {outcome.folder / 'report.html'}")

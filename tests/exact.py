@@ -40,9 +40,7 @@ def rerank(scores, pressure=None, c=0.5, alpha=0.5, relevant=20, mainstream=None
         for price, following in pairwise([*swaps, swaps[-1] + 1]):
             after = fill((price + following) * Fraction(1, 2))
             if spent(after) <= limit:
-                share = (
-                    (limit - spent(after)) / (spent(weights) - spent(after)) if spent(weights) > limit else 0
-                )
+                share = (limit - spent(after)) / (spent(weights) - spent(after)) if spent(weights) > limit else 0
                 weights = [b + share * (a - b) for a, b in zip(weights, after, strict=True)]
                 break
             weights = after

@@ -74,8 +74,7 @@ class Plain:
         if self.now >= self.config["warmup_days"]:
             self.firsts.append(bool(own) and self.shelf[own[0]] > 0)
             actual, ideal = (
-                sum(d * gains[item] for d, item in zip(discounts, each, strict=False))
-                for each in (shown, own)
+                sum(d * gains[item] for d, item in zip(discounts, each, strict=False)) for each in (shown, own)
             )
             self.ndcgs += [actual / ideal] if ideal else []
             for item in shown:
@@ -91,9 +90,7 @@ class Plain:
         policy, gains = self.policy, self.gains[user]
         had = self.history[self.history["user"] == user]
         if policy["name"] == "constrained" and items:
-            spoken_for = [
-                1 - (self.shelf[i] - len(self.queues[i]) - self.p[i]) / max(self.copies[i], 1) for i in items
-            ]
+            spoken_for = [1 - (self.shelf[i] - len(self.queues[i]) - self.p[i]) / max(self.copies[i], 1) for i in items]
             pressure = {"probability": [self.p[i] for i in items], "stock": spoken_for, "none": None}
             options = {
                 "c": policy.get("c", 0.5),
@@ -106,26 +103,23 @@ class Plain:
                     "mainstream": self.mainstream[items],
                     "budget": policy["beta"] * self.mainstream[liked["item"]].mean(),
                 }
-            ranking = rerank(
-                [gains[i] for i in items], pressure[policy.get("pressure", "probability")], **options
-            )
+            ranking = rerank([gains[i] for i in items], pressure[policy.get("pressure", "probability")], **options)
             return [items[place] for place in ranking.order]
         if policy["name"] == "xquad":
             listed, weight = [], policy["weight"]
 
             def key(item):
                 share = np.mean([self.tail[other] == self.tail[item] for other in listed]) if listed else 0
-                return (1 - weight) * gains[item] + weight * np.mean(
-                    had["item"].map(self.tail) == self.tail[item]
-                ) * (1 - share)
+                return (1 - weight) * gains[item] + weight * np.mean(had["item"].map(self.tail) == self.tail[item]) * (
+                    1 - share
+                )
 
             while len(listed) < min(len(items), self.config["list_length"]):
                 listed.append(max((item for item in items if item not in listed), key=key))
             return listed
         keys = {
             "balance": lambda i: (
-                gains[i]
-                * (1 - 0.5 * (1 - (1 - math.exp(-self.shelf[i] / self.copies[i])) / (1 - math.exp(-1))))
+                gains[i] * (1 - 0.5 * (1 - (1 - math.exp(-self.shelf[i] / self.copies[i])) / (1 - math.exp(-1))))
             ),
             "dual": lambda i: gains[i] - self.price[i],
             "relative": lambda i: gains[i] - 0.3 * np.mean([each[i] for each in self.gains.values()]),
@@ -144,9 +138,7 @@ class Plain:
             self.queues[item].append(demand)
             self.log("queued", item, demand["user"])
             if stock["patience_days"]:
-                self.dues.append(
-                    (self.now + stock["patience_days"], 1, len(self.events), self.give_up, demand)
-                )
+                self.dues.append((self.now + stock["patience_days"], 1, len(self.events), self.give_up, demand))
         else:
             demand["fate"] = "lost"
             self.log("lost", item, demand["user"])
@@ -184,10 +176,7 @@ class Plain:
         return {
             "visits": visits,
             "demands": len(demands),
-            **{
-                fate: sum(demand["fate"] == fate for demand in demands)
-                for fate in ("served", "lost", "waiting")
-            },
+            **{fate: sum(demand["fate"] == fate for demand in demands) for fate in ("served", "lost", "waiting")},
             "fill_rate": ratio(at_once, len(demands)),
             "served_share": at_once / (self.config["choice"]["rate"] * visits),
             "first_choice_available": np.mean(self.firsts),
@@ -196,9 +185,7 @@ class Plain:
             "mean_wait_days": ratio(sum(demand["waited"] for demand in served), len(served)),
             "ndcg": np.mean(self.ndcgs),
             "value": sum(self.gains[demand["user"]][demand["item"]] for demand in served) / visits,
-            "tail_share": ratio(
-                sum(count for item, count in self.exposure.items() if self.tail[item]), shown.sum()
-            ),
+            "tail_share": ratio(sum(count for item, count in self.exposure.items() if self.tail[item]), shown.sum()),
             "coverage": np.mean(shown > 0),
             "gini": ratio(np.abs(shown[:, None] - shown).sum(), 2 * len(shown) * shown.sum()),
         }

@@ -35,8 +35,7 @@ def test_a_case_worked_on_paper():
 def test_both_solvers_agree_with_cvxpy(seed, monkeypatch):
     scenario = ScenarioBuilder().build(load_config(world(BOUNDED | {"direct": {"share": 0.2}}, seed)))
     gains, items = (
-        np.reshape(each, (12, 15))
-        for each in (scenario.market.candidates.gains, scenario.market.candidates.items)
+        np.reshape(each, (12, 15)) for each in (scenario.market.candidates.gains, scenario.market.candidates.items)
     )
     shown = [cp.Variable((15, 3), nonneg=True) for _ in range(12)]
     asked = cp.Variable(15, nonneg=True)
@@ -61,9 +60,7 @@ def test_both_solvers_agree_with_cvxpy(seed, monkeypatch):
     ],
 )
 def test_no_policy_passes_the_bound(keys):
-    summary = simulation.run(
-        world(BOUNDED | {"replications": 6, "policies": BUILT_IN} | keys, len(str(keys)))
-    ).summary
+    summary = simulation.run(world(BOUNDED | {"replications": 6, "policies": BUILT_IN} | keys, len(str(keys)))).summary
     assert (summary["value_low"] <= summary["bound"]).all()
 
 

@@ -11,7 +11,9 @@ from tests.worlds import ROOT
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12)
 )
-HUGE_SWEEP = f"sweep:\n  seed: {list(range(2000))}\n  days: {list(range(1, 2000))}\n  candidates: {list(range(1, 2000))}\n"
+HUGE_SWEEP = (
+    f"sweep:\n  seed: {list(range(2000))}\n  days: {list(range(1, 2000))}\n  candidates: {list(range(1, 2000))}\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -32,10 +34,7 @@ HUGE_SWEEP = f"sweep:\n  seed: {list(range(2000))}\n  days: {list(range(1, 2000)
         ("choice: {rate: 5}", ["choice.rate is 5", "at most 4.543"]),
         ("data: {ratings: gone.csv}", ["data.ratings is 'gone.csv'", "does not exist"]),
         ("data: {scores: bad.yaml, log: bad.yaml}", ["gives scores and log"]),
-        (
-            "data: {scores: bad.yaml}\nstock: {copies: {total: 9}}",
-            ["stock.copies.by needs each user's history"],
-        ),
+        ("data: {scores: bad.yaml}\nstock: {copies: {total: 9}}", ["stock.copies.by needs each user's history"]),
         ("stock: {patience_days: 3}", ["needs when_out: wait"]),
         ("stock: {releases: {nothing: 3}}", ["'nothing', which is not in the catalogue"]),
         ("sweep: {policies.thesis.alpha: [0, 2]}", ["fails at policies.thesis.alpha=2"]),
@@ -57,15 +56,11 @@ def test_a_mistake_exits_2_and_says_what_would_work(shelfsim, here, text, words)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 @pytest.mark.parametrize(
-    "text",
-    [BOMB, "days: " + "[" * 100_000, "#" * 2_000_000, HUGE_SWEEP],
-    ids=["aliases", "nesting", "size", "sweep"],
+    "text", [BOMB, "days: " + "[" * 100_000, "#" * 2_000_000, HUGE_SWEEP], ids=["aliases", "nesting", "size", "sweep"]
 )
 def test_past_a_limit_it_refuses_within_a_memory_cap(tmp_path, text):
     (tmp_path / "big.yaml").write_text(text)
-    capped = (
-        "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**28, 2**28)); import simulation.__main__"
-    )
+    capped = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**28, 2**28)); import simulation.__main__"
     done = subprocess.run(
         [sys.executable, "-c", capped, "run", "big.yaml"], cwd=tmp_path, capture_output=True, text=True
     )
@@ -73,10 +68,10 @@ def test_past_a_limit_it_refuses_within_a_memory_cap(tmp_path, text):
 
 
 def test_checking_a_config_imports_nothing_heavy():
-    check = "import sys, simulation.cli, simulation.config.sweep; simulation.config.load_config({}); print(*sys.modules)"
-    modules = subprocess.run(
-        [sys.executable, "-c", check], capture_output=True, text=True, check=True
-    ).stdout.split()
+    check = (
+        "import sys, simulation.cli, simulation.config.sweep; simulation.config.load_config({}); print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pandas", "numba", "polars"} & set(modules)
 
 
@@ -86,11 +81,7 @@ def test_it_is_yaml_1_2_and_ids_keep_their_spelling(tmp_path, encoding):
         "choice: {rate: 1e-3}\ndays: 010\ndata: {exclude_items: [007, 7, no, Léon]}", encoding
     )
     config = load_config(tmp_path / "c.yaml")
-    assert (config.choice.rate, config.days, config.data.exclude_items) == (
-        0.001,
-        10,
-        ["007", "7", "no", "Léon"],
-    )
+    assert (config.choice.rate, config.days, config.data.exclude_items) == (0.001, 10, ["007", "7", "no", "Léon"])
 
 
 def test_overrides_reach_defaults_and_shorthands():
@@ -118,8 +109,6 @@ def test_the_schema_accepts_the_shipped_configs_and_no_typo(shelfsim):
     validator = jsonschema.Draft202012Validator(json.loads(shelfsim("schema")[1]))
     for path in (ROOT / "configs").rglob("*.yaml"):
         validator.validate(parse_yaml(path.read_text("utf-8"), path.name)[0])
-    validator.validate(
-        {"policies": {"mine": "my.policy", "priced": {}}, "stock": {"copies": 3, "loan_days": 7}}
-    )
+    validator.validate({"policies": {"mine": "my.policy", "priced": {}}, "stock": {"copies": 3, "loan_days": 7}})
     assert not validator.is_valid({"stock": {"copys": 3}})
     assert not validator.is_valid({"policies": {"a": {"name": "dual", "alpha": 1}}})

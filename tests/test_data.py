@@ -64,9 +64,7 @@ def test_a_log_ranks_by_popularity_and_drops_excluded_items():
 
 
 def test_the_last_repeated_rating_stands():
-    dataset = load_dataset(
-        load_config({"data": {"ratings": table("user item rating", ("u", "a", 1), ("u", "a", 5))}})
-    )
+    dataset = load_dataset(load_config({"data": {"ratings": table("user item rating", ("u", "a", 1), ("u", "a", 5))}}))
     assert dataset.history.ratings.tolist() == [5] and "merged 1 repeated" in dataset.notes[0]
 
 
@@ -77,12 +75,9 @@ def test_a_total_is_met_by_largest_remainder():
 
 
 def test_stock_files_say_how_they_match():
-    scenario, notes = built(
-        world({"stock.copies": {"file": table("item", ["i01"], ["i01"], ["i02"], ["new"])}})
-    )
+    scenario, notes = built(world({"stock.copies": {"file": table("item", ["i01"], ["i01"], ["i02"], ["new"])}}))
     assert (
-        dict(zip(scenario.market.items, scenario.copies, strict=True)).items()
-        >= {"i00": 0, "i01": 2, "new": 1}.items()
+        dict(zip(scenario.market.items, scenario.copies, strict=True)).items() >= {"i00": 0, "i01": 2, "new": 1}.items()
     )
     assert "2 of its 3 items match the catalogue; 13 of the catalogue's 15 are not listed" in notes[-1]
 
@@ -103,8 +98,11 @@ def test_a_stock_file_that_would_mislead_is_refused(stock, words):
 def test_a_replayed_log_has_one_visit_for_a_user_and_time():
     log = table(
         "user item date",
-        ("u1", "a", "2024-03-02 12:00"), ("u2", "a", "2024-03-01 06:00"), ("u1", "b", "2024-03-02 12:00"), ("new", "a", "2024-03-02 12:00"),
-    )  # fmt: skip
+        ("u1", "a", "2024-03-02 12:00"),
+        ("u2", "a", "2024-03-01 06:00"),
+        ("u1", "b", "2024-03-02 12:00"),
+        ("new", "a", "2024-03-02 12:00"),
+    )
     scenario, notes = built(world({"arrivals": {"file": log}}))
     times, users = scenario.visits(0)
     assert (times / 86_400e6).tolist() == [0.25, 1.5, 1.5] and scenario.market.users[users].tolist() == [
@@ -112,9 +110,7 @@ def test_a_replayed_log_has_one_visit_for_a_user_and_time():
         "u1",
         "new",
     ]
-    assert (
-        "merged 4 rows into 3 visits" in notes[0] and "1 visits are by users with no candidates" in notes[1]
-    )
+    assert "merged 4 rows into 3 visits" in notes[0] and "1 visits are by users with no candidates" in notes[1]
 
 
 def test_the_synthetic_catalogue_is_seeded_and_has_a_long_tail():
@@ -128,9 +124,7 @@ def test_the_synthetic_catalogue_is_seeded_and_has_a_long_tail():
 def test_movielens_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "ml-1m.zip", "w") as archive:
         archive.writestr("ml-1m/ratings.dat", "1::10::5::978300760\n2::20::3::978300760\n")
-        archive.writestr(
-            "ml-1m/movies.dat", "10::Léon (1994)::Crime\n20::Up (2009)::Comedy\n".encode("latin-1")
-        )
+        archive.writestr("ml-1m/movies.dat", "10::Léon (1994)::Crime\n20::Up (2009)::Comedy\n".encode("latin-1"))
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     monkeypatch.setattr(movielens, "ADDRESS", f"http://127.0.0.1:{server.server_port}/")
@@ -156,11 +150,7 @@ def test_movielens_is_downloaded_checked_and_cached(tmp_path, monkeypatch):
         ({"ratings": "ml-1m/ratings.dat", "items": "ml-1m/movies.dat"}, 6040, 3706),
         ({"ratings": "ml-100k/u.data", "items": "ml-100k/u.item"}, 943, 1682),
         ({"ratings": "ml-latest-small/ratings.csv", "items": "ml-latest-small/movies.csv"}, 610, 9724),
-        (
-            {"ratings": "movietweetings-100k/ratings.dat", "items": "movietweetings-100k/movies.dat"},
-            16554,
-            10506,
-        ),
+        ({"ratings": "movietweetings-100k/ratings.dat", "items": "movietweetings-100k/movies.dat"}, 16554, 10506),
         ({"log": "online-retail/online_retail.csv.gz"}, 4339, 3665),
     ],
 )

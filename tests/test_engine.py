@@ -48,9 +48,7 @@ def test_events_and_metrics_are_those_of_a_plain_simulator(seed):
     events, runs = events_by_policy(results), results.runs.set_index("policy")
     for label, policy in config["policies"].items():
         plain = Plain(config, policy).run()
-        assert (
-            list(events[events["policy"] == label][EVENT].itertuples(index=False, name=None)) == plain.events
-        ), label
+        assert list(events[events["policy"] == label][EVENT].itertuples(index=False, name=None)) == plain.events, label
         metrics = plain.metrics()
         assert runs.loc[label, list(metrics)].to_dict() == pytest.approx(metrics, nan_ok=True), label
 
@@ -58,20 +56,14 @@ def test_events_and_metrics_are_those_of_a_plain_simulator(seed):
 def test_hourly_times_tie_with_their_returns():
     hours = np.arange(1, 24 * 30, 24 * 7)
     visits = pd.DataFrame({"time": np.concatenate([[0], hours / 24]), "user": "u"})
-    keys = {
-        "arrivals": {"file": visits},
-        "choice": {"rate": 1, "repeat": True},
-        "stock": {"copies": 1, "loan_days": 7},
-    }
+    keys = {"arrivals": {"file": visits}, "choice": {"rate": 1, "repeat": True}, "stock": {"copies": 1, "loan_days": 7}}
     runs = simulation.run(one_item(keys | {"replications": 1})).runs
     assert (runs["demands"].item(), runs["lost"].item()) == (len(hours), 0)
 
 
 def test_a_probability_of_exactly_one_does_not_fire():
     visits = pd.DataFrame({"time": np.arange(21), "user": "u"})
-    results = simulation.run(
-        one_item({"arrivals": {"file": visits}, "choice": {"rate": 0.1, "repeat": True}})
-    )
+    results = simulation.run(one_item({"arrivals": {"file": visits}, "choice": {"rate": 0.1, "repeat": True}}))
     assert results.events["time"].tolist() == [10, 20]
 
 
@@ -92,9 +84,7 @@ ERLANG_B = 3.375 / 16.375
 )
 def test_one_item_loses_what_erlang_b_says(loans):
     assert_covers(
-        simulation.run(one_item(LONG | {"stock": {"copies": 4, "loan_days": loans}})),
-        "fill_rate",
-        1 - ERLANG_B,
+        simulation.run(one_item(LONG | {"stock": {"copies": 4, "loan_days": loans}})), "fill_rate", 1 - ERLANG_B
     )
 
 
@@ -134,12 +124,7 @@ def test_direct_share_is_of_all_demand():
 
 def test_a_file_of_all_demand_is_met_item_by_item():
     wanted = pd.DataFrame({"item": [f"i{item:02}" for item in range(15)], "per_day": np.linspace(0.5, 2, 15)})
-    keys = {
-        "days": 3000,
-        "direct": {"file": wanted, "covers": "all"},
-        "stock.copies": 100,
-        "policies": {"none": {}},
-    }
+    keys = {"days": 3000, "direct": {"file": wanted, "covers": "all"}, "stock.copies": 100, "policies": {"none": {}}}
     events = simulation.run(world(keys)).events
     served = events[events["kind"] == "served"].groupby("item").size() / 3000
     assert served.tolist() == pytest.approx(wanted["per_day"].tolist(), rel=0.08)
@@ -164,12 +149,7 @@ def test_weekdays_and_surges_shape_the_traffic():
 
 def test_an_items_surge_multiplies_its_listed_and_direct_demand():
     arrivals = {"per_day": 4000, "surges": [{"start_day": 1, "days": 1, "factor": 4, "item": "i"}]}
-    keys = {
-        "days": 3,
-        "arrivals": arrivals,
-        "choice.rate": 0.2,
-        "direct": {"file": table("item per_day", ("i", 900))},
-    }
+    keys = {"days": 3, "arrivals": arrivals, "choice.rate": 0.2, "direct": {"file": table("item per_day", ("i", 900))}}
     events = simulation.run(one_item(keys)).events
     counts = events.groupby([events["user"].isna(), events["time"].astype(int)]).size()
     assert counts.tolist() == pytest.approx([800, 3200, 800, 900, 3600, 900], rel=0.1)
@@ -187,12 +167,7 @@ def test_a_delivery_serves_waiters_before_they_give_up():
         "days": 4,
         "arrivals": {"file": table("time user", (0, "u"), (0, "u"), (1, "u"), (1, "u"))},
         "choice": {"rate": 1, "repeat": True},
-        "stock": {
-            "copies": 1,
-            "when_out": "wait",
-            "patience_days": 2,
-            "restock": {"every_days": 3, "quantity": 1},
-        },
+        "stock": {"copies": 1, "when_out": "wait", "patience_days": 2, "restock": {"every_days": 3, "quantity": 1}},
     }
     assert simulation.run(one_item(keys)).events[["time", "kind", "on_shelf"]].values.tolist() == [
         [0, "served", 0],
@@ -214,8 +189,7 @@ def test_min_score_picks_the_relevant_by_their_scores():
     scores = table("user item score", *[("u", f"i{rank}", 10 - rank) for rank in range(8)])
     keys = {"data": {"scores": scores}, "policies": {"a": BUILT_IN["thesis"]}}
     by_score, by_rank, other = (
-        simulation.run(world(keys | {"relevant": r})).events
-        for r in ({"min_score": 7}, {"top": 4}, {"top": 5})
+        simulation.run(world(keys | {"relevant": r})).events for r in ({"min_score": 7}, {"top": 4}, {"top": 5})
     )
     assert by_score.equals(by_rank) and not by_score.equals(other)
 

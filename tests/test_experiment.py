@@ -26,9 +26,7 @@ POLICIES = {"baseline": BUILT_IN["none"], "thesis": BUILT_IN["thesis"]}
 
 
 def swept(keys=None):
-    return world(
-        {"replications": 2, "choice.model": "sample", "policies": POLICIES, "sweep": SWEEP, **(keys or {})}
-    )
+    return world({"replications": 2, "choice.model": "sample", "policies": POLICIES, "sweep": SWEEP, **(keys or {})})
 
 
 def contents(folder):
@@ -42,9 +40,7 @@ def test_rows_do_not_depend_on_workers_or_sweep_order():
     assert_frame_equal(results.runs, simulation.run(turned, workers=2).runs, check_exact=True)
     alone = simulation.run(config, {"sweep": {}, "stock.copies": 3, "policies.thesis.alpha": 0.5}).runs
     point = results.runs.query("`stock.copies` == 3 and `policies.thesis.alpha` not in (0, 1)")
-    assert_frame_equal(
-        point[results.metrics].reset_index(drop=True), alone[results.metrics], check_exact=True
-    )
+    assert_frame_equal(point[results.metrics].reset_index(drop=True), alone[results.metrics], check_exact=True)
 
 
 def test_the_recommender_is_fitted_once(monkeypatch):
@@ -67,9 +63,7 @@ def test_stored_results_load_whole(tmp_path):
     for name in ("runs", "summary", "comparison", "stock", "items", "events"):
         assert_frame_equal(getattr(loaded, name), getattr(results, name), check_exact=True)
     assert loaded.config == results.config and loaded.events["run"].nunique() == 24
-    assert_frame_equal(
-        pd.read_csv(tmp_path / "summary.csv").filter(like="value"), results.summary.filter(like="value")
-    )
+    assert_frame_equal(pd.read_csv(tmp_path / "summary.csv").filter(like="value"), results.summary.filter(like="value"))
 
 
 def test_results_in_format_1_still_open(tmp_path, shelfsim):
@@ -87,9 +81,7 @@ def test_events_are_kept_for_the_first_replication_without_a_sweep():
 
 def test_intervals_cover_a_known_answer_95_times_in_100():
     # With ample stock the served share is 1 in expectation. Each group of four replications is one experiment.
-    runs = simulation.run(
-        one_item({"days": 50, "replications": 2400, "stock.copies": 999, "events": False})
-    ).runs
+    runs = simulation.run(one_item({"days": 50, "replications": 2400, "stock.copies": 999, "events": False})).runs
     groups = runs.assign(policy="other", group=runs["replication"] // 4)
     exact = groups.assign(policy="baseline", served_share=1.0, run=-1)
     paired = paired_differences(pd.concat([exact, groups]), ["group"], ["served_share"], "baseline")
@@ -122,9 +114,7 @@ def test_other_results_are_never_destroyed(shelfsim, here):
     assert contents(out) == before
 
     assert shelfsim("run", config, "--set", "events=false", "--out", out, "--overwrite")[0] == 0
-    assert (
-        set(before) - set(contents(out)) == {"events.parquet"} and (out / "mine.txt").read_text() == "notes"
-    )
+    assert set(before) - set(contents(out)) == {"events.parquet"} and (out / "mine.txt").read_text() == "notes"
 
 
 def test_files_that_it_did_not_write_are_left_alone(tmp_path):
@@ -180,10 +170,7 @@ def test_a_full_disk_loses_no_finished_run(shelfsim, here, monkeypatch):
 @pytest.mark.slow
 def test_a_run_that_kills_its_worker_loses_no_other(tmp_path):
     config = world(
-        {
-            "replications": 2,
-            "policies": {"a": "none", "fatal": lambda candidates, stock: os._exit(1), "b": "none"},
-        }
+        {"replications": 2, "policies": {"a": "none", "fatal": lambda candidates, stock: os._exit(1), "b": "none"}}
     )
     with pytest.raises(RunError, match="'fatal' lost its worker"):
         simulation.run(config, out=tmp_path, workers=2)

@@ -48,9 +48,7 @@ def test_demand_behind_empty_shelves_is_recovered(options):
 
 def test_dates_alone_still_correct_for_empty_shelves():
     log, truth = generate(5)
-    _, fitted, demand = estimated(
-        log.assign(time=log["time"].dt.date, returned=log["returned"].dt.floor("D")), truth
-    )
+    _, fitted, demand = estimated(log.assign(time=log["time"].dt.date, returned=log["returned"].dt.floor("D")), truth)
     assert demand.sum() == pytest.approx(40, rel=0.1) and fitted.lengths.mean() == pytest.approx(14, rel=0.03)
 
 
@@ -64,17 +62,11 @@ def test_thin_items_are_closer_to_the_truth_than_their_counts():
 
 def test_from_an_export_to_a_buy_list(tmp_path):
     log, truth = generate(1, history=60)
-    study = simulation.fit(
-        saved(config_of(log, truth) | {"fit": {"steered": 0.3}}, tmp_path), out=tmp_path / "fit"
-    )
-    assert "steers 30% of demand" in " ".join(study.findings) and "does better than" in " ".join(
-        study.findings
-    )
+    study = simulation.fit(saved(config_of(log, truth) | {"fit": {"steered": 0.3}}, tmp_path), out=tmp_path / "fit")
+    assert "steers 30% of demand" in " ".join(study.findings) and "does better than" in " ".join(study.findings)
     assert study.tables["steering"]["steered"].tolist() == [0.15, 0.3, 0.6]
     runs = simulation.run(tmp_path / "fit/fitted.yaml", {"days": 1056, "warmup_days": 56}).summary.iloc[0]
-    assert runs["demands"] / 1000 == pytest.approx(
-        pd.read_csv(tmp_path / "fit/demand.csv")["per_day"].sum(), rel=0.02
-    )
+    assert runs["demands"] / 1000 == pytest.approx(pd.read_csv(tmp_path / "fit/demand.csv")["per_day"].sum(), rel=0.02)
     assert runs["recommended_demands"] / runs["demands"] == pytest.approx(0.3, abs=0.02)
 
     def filled(config):
@@ -116,9 +108,7 @@ def test_gaps_trends_and_a_lost_backtest_are_said_plainly():
 
 
 def test_a_sold_out_item_is_measured_until_it_sold_out():
-    sales = [("u", "hit", day / 30) for day in range(300)] + [
-        ("u", "steady", day / 10) for day in range(1001)
-    ]
+    sales = [("u", "hit", day / 30) for day in range(300)] + [("u", "steady", day / 10) for day in range(1001)]
     stock = table("item copies", ("hit", 300), ("steady", 5000))
     demand = estimated(table("user item time", *sales), stock)[2]
     assert demand.tolist() == pytest.approx([30, 10], rel=0.02)

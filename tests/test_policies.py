@@ -25,11 +25,7 @@ SHOPS = {
     "sales": {"copies": 8},
     "top_up": {"copies": 3, "when_out": "wait", "restock": {"every_days": 4}},
     "batches": {"copies": 3, "restock": {"every_days": 3, "quantity": 1}, "releases": {"i06": 5}},
-    "reorder": {
-        "copies": 3,
-        "when_out": "wait",
-        "restock": {"reorder_point": 1, "quantity": 3, "lead_days": 2},
-    },
+    "reorder": {"copies": 3, "when_out": "wait", "restock": {"reorder_point": 1, "quantity": 3, "lead_days": 2}},
 }
 
 
@@ -53,16 +49,11 @@ def test_stock_and_demands_are_conserved(name):
         row, kinds = results.runs.iloc[run], events["kind"].value_counts()
         assert events["time"].is_monotonic_increasing and events["on_shelf"].min() >= 0
         assert row["demands"] == row["served"] + row["lost"] + row["waiting"] > 0
-        assert (row["served"], row["lost"]) == (
-            kinds["served"],
-            kinds.get("lost", 0) + kinds.get("gave_up", 0),
-        )
+        assert (row["served"], row["lost"]) == (kinds["served"], kinds.get("lost", 0) + kinds.get("gave_up", 0))
         opening = events["item"].map(lambda item: 0 if item in SHOPS[name].get("releases", ()) else copies)
         change = events["on_shelf"] - events.groupby("item")["on_shelf"].shift().fillna(opening)
         delivered = events["kind"] == "delivered"
-        assert (
-            change[~delivered] == events["kind"][~delivered].map({"served": -1, "returned": 1}).fillna(0)
-        ).all()
+        assert (change[~delivered] == events["kind"][~delivered].map({"served": -1, "returned": 1}).fillna(0)).all()
         whole = results.stock[(results.stock["policy"] == row["policy"]) & results.stock["item"].isna()]
         sold = 0 if "loan_days" in SHOPS[name] else kinds["served"]
         first, last = whole.iloc[0], whole.iloc[-1]
@@ -91,10 +82,7 @@ def test_a_service_shows_the_simulators_lists(label, name):
     # Every position fires, so the simulator's events spell out each list.
     rng = np.random.default_rng(0)
     visits = pd.DataFrame(
-        {
-            "time": np.sort(rng.integers(1, 10**6, 90)) / 10**5,
-            "user": [f"u{u}" for u in rng.integers(0, 12, 90)],
-        }
+        {"time": np.sort(rng.integers(1, 10**6, 90)) / 10**5, "user": [f"u{u}" for u in rng.integers(0, 12, 90)]}
     )
     surges = [{"start_day": 0, "days": 99, "factor": 1000, "item": item} for item in MARGINS["item"]]
     keys = {
@@ -107,17 +95,13 @@ def test_a_service_shows_the_simulators_lists(label, name):
         keys |= {"list_length": 1, "choice.rate": 0.73}  # p must build up as it does in the service.
         events = simulation.run(shop(name, keys)).events
     else:
-        events = simulation.run(
-            shop(name, keys | {"choice.model": "sample", "arrivals.surges": surges})
-        ).events
+        events = simulation.run(shop(name, keys | {"choice.model": "sample", "arrivals.surges": surges})).events
     service, checked = Service(shop(name, keys)), 0
     for time, rows in events.merge(visits, "outer", "time", suffixes=("", "_visiting")).groupby("time"):
         fired = rows.dropna(subset="kind")
         if pd.notna(user := rows["user_visiting"].iloc[0]):
             shown = service.rank(user, time)
-            assert fired["item"].tolist() == shown or (
-                EVERY[label]["name"] == "constrained" and not len(fired)
-            )
+            assert fired["item"].tolist() == shown or (EVERY[label]["name"] == "constrained" and not len(fired))
             checked += len(fired)
         for event in fired.itertuples():
             if event.kind == "delivered":
@@ -200,9 +184,7 @@ def test_a_limit_worked_on_paper():
 def test_limits_report_what_the_lists_achieved():
     limited = {"name": "constrained", "beta": 1.2, "limits": [{"column": "margin", "min": 0.8}]}
     impossible = {"name": "constrained", "pressure": "none", "limits": [{"column": "margin", "max": -1}]}
-    runs = simulation.run(
-        shop("loans", {"days": 5, "policies": {"a": "none", "b": limited, "c": impossible}})
-    ).runs
+    runs = simulation.run(shop("loans", {"days": 5, "policies": {"a": "none", "b": limited, "c": impossible}})).runs
     assert runs["shown_margin"][2] < runs["shown_margin"][0] < runs["shown_margin"][1]
     assert runs["relaxed_share"][2] == 1
 
@@ -213,9 +195,7 @@ def test_priced_does_not_look_ahead():
         {"time": np.sort(rng.uniform(0, 20, 600)), "user": [f"u{u}" for u in rng.integers(0, 12, 600)]}
     )
     whole, cut = (
-        simulation.run(world({"arrivals": {"file": each}, "policies": {"priced": {}}})).events.query(
-            "time < 10"
-        )
+        simulation.run(world({"arrivals": {"file": each}, "policies": {"priced": {}}})).events.query("time < 10")
         for each in (visits, visits.query("time < 10"))
     )
     assert whole.equals(cut)
@@ -231,7 +211,5 @@ def test_priced_beats_hiding_and_the_rivals(stock):
         "candidates": 40,
     }
     policies = {"priced": {}, "hide": BUILT_IN["hide"], "balance": {}, "dual": {}, "relative": {}}
-    results = simulation.run(
-        {**keys, "data": {"synthetic": {"users": 400, "items": 200}}, "policies": policies}
-    )
+    results = simulation.run({**keys, "data": {"synthetic": {"users": 400, "items": 200}}, "policies": policies})
     assert (results.comparison["value_high"] < 0).all()

@@ -59,14 +59,10 @@ def test_evaluate_ranks_models_above_chance(tmp_path):
     assert scores.loc[("popular", 9), "ndcg"] > 2 * scores.loc[("random", 9), "ndcg"]
     assert scores.loc[("svd", 0.6), "tail_share"] != scores.loc[("svd", 9), "tail_share"]
     first = (
-        study.tables["popularity_by_rank"]
-        .query("rank == 1 and popular_by == 'mean'")
-        .set_index("recommender")["share"]
+        study.tables["popularity_by_rank"].query("rank == 1 and popular_by == 'mean'").set_index("recommender")["share"]
     )
     assert first["svd"] > 1.5 * first["random"]
-    assert {"figure_4_6.png", "figure_4_7.png", "evaluation.csv"} <= {
-        path.name for path in tmp_path.iterdir()
-    }
+    assert {"figure_4_6.png", "figure_4_7.png", "evaluation.csv"} <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_evaluate_scores_a_perfect_recommender_as_perfect():

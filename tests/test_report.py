@@ -29,10 +29,7 @@ def told(config):
 def test_the_finding_leads_with_the_served_share_and_the_winner():
     text = told(world({"replications": 5, "days": 60, "warmup_days": 15}))
     assert (
-        text.startswith("hide serves")
-        and "95% interval" in text
-        and "settled" not in text
-        and "told apart" not in text
+        text.startswith("hide serves") and "95% interval" in text and "settled" not in text and "told apart" not in text
     )
 
 
@@ -58,9 +55,7 @@ def test_it_says_whether_the_winner_depends_on_sensitivity():
     assert "depends on choice.sensitivity: skip leads at 0; baseline leads at 40" in told(
         one_item(keys | {"sweep": {"choice.sensitivity": [0, 40]}})
     )
-    assert "does not depend on choice.sensitivity" in told(
-        one_item(keys | {"sweep": {"choice.sensitivity": [0, 1]}})
-    )
+    assert "does not depend on choice.sensitivity" in told(one_item(keys | {"sweep": {"choice.sensitivity": [0, 1]}}))
 
 
 def test_sweeps_get_their_figures_and_plot_redraws_them(shelfsim, here):
@@ -100,9 +95,7 @@ def test_users_text_stays_text(tmp_path):
     again = simulation.plan(
         awkward(), {"plan.budget": 40, "stock.copies": {"file": tmp_path / "plan/plan.csv"}}
     ).tables["plan"]
-    assert (
-        set(again["item"]) == set(study.tables["plan"]["item"]) == set(AWKWARD) and not again["change"].any()
-    )
+    assert set(again["item"]) == set(study.tables["plan"]["item"]) == set(AWKWARD) and not again["change"].any()
 
 
 def test_a_character_that_no_font_has_is_given_by_its_code():
@@ -119,9 +112,7 @@ def test_the_page_in_a_browser(tmp_path, width):
         pytest.skip("needs chromium on the path, or CHROMIUM set")
     simulation.run(awkward(), out=tmp_path)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": width, "height": 800}
-        )
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": width, "height": 800})
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())

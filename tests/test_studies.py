@@ -8,12 +8,7 @@ from simulation import InputError
 from simulation.studies.queueing import Margins
 from tests.worlds import BUILT_IN, one_item, saved, table, world
 
-TUNED = {
-    "replications": 3,
-    "days": 60,
-    "policies": {"baseline": "none", "stock": BUILT_IN["stock"]},
-    "stock.copies": 4,
-}
+TUNED = {"replications": 3, "days": 60, "policies": {"baseline": "none", "stock": BUILT_IN["stock"]}, "stock.copies": 4}
 
 
 def test_tune_reaches_the_grids_best_in_a_tenth_of_the_runs(tmp_path):
@@ -39,9 +34,7 @@ def test_tune_finds_the_least_stock_under_a_limit():
 
 
 def test_tune_says_when_no_setting_meets_the_limits(tmp_path):
-    study = simulation.tune(
-        world(TUNED | {"tune": {"limits": ["served_share >= 2"], "trials": 5}}), out=tmp_path
-    )
+    study = simulation.tune(world(TUNED | {"tune": {"limits": ["served_share >= 2"], "trials": 5}}), out=tmp_path)
     assert (
         study.config is None
         and "No setting tried meets" in study.findings[0]
@@ -64,14 +57,7 @@ def asked_for(demand, keys):
     data = {"scores": table("user item score", *[("u", item, 1) for item in "abc"])}
     direct = {"file": table("item per_day", *zip("abc", demand, strict=True))}
     return one_item(
-        {
-            "data": data,
-            "direct": direct,
-            "choice.rate": 1e-9,
-            "days": 1500,
-            "warmup_days": 20,
-            "stock.loan_days": 2,
-        }
+        {"data": data, "direct": direct, "choice.rate": 1e-9, "days": 1500, "warmup_days": 20, "stock.loan_days": 2}
         | keys
     )
 
@@ -90,17 +76,14 @@ def test_a_plan_is_the_best_of_all_placements():
     study = simulation.plan(asked_for(demand, {"plan": {"budget": 12}}))
     assert copies_of(study) == list(best) and study.tables["plan"]["change"].sum() == 12 - 15
     planned = study.tables["verification"].iloc[1]
-    assert planned["formula_fill_rate"] == pytest.approx(filled(best)) and planned[
-        "fill_rate"
-    ] == pytest.approx(filled(best), abs=0.01)
+    assert planned["formula_fill_rate"] == pytest.approx(filled(best)) and planned["fill_rate"] == pytest.approx(
+        filled(best), abs=0.01
+    )
     assert simulation.run(study.config).summary["fill_rate"].item() == planned["fill_rate"]
 
 
 def test_a_plan_keeps_to_money_and_to_its_floor():
-    keys = {
-        "data.items": table("item cost", ("a", 10), ("b", 1), ("c", 50)),
-        "plan": {"budget": 100, "min_copies": 1},
-    }
+    keys = {"data.items": table("item cost", ("a", 10), ("b", 1), ("c", 50)), "plan": {"budget": 100, "min_copies": 1}}
     assert copies_of(simulation.plan(asked_for([1, 1, 1], keys))) == [4, 10, 1]
     with pytest.raises(InputError, match="min_copies of every item takes 61"):
         simulation.plan(asked_for([1, 1, 1], keys | {"plan.budget": 60}))

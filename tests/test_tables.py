@@ -87,11 +87,7 @@ def test_workbooks_and_archives(read, tmp_path):
 def test_blocks_may_end_anywhere(read, monkeypatch, encoding):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 202)
     frame = pd.DataFrame(
-        {
-            "user": [f"u{n % 7}" for n in range(200)],
-            "item": ["a"] * 50 + ["é\n,é"] * 150,
-            "rating": np.arange(200.0),
-        }
+        {"user": [f"u{n % 7}" for n in range(200)], "item": ["a"] * 50 + ["é\n,é"] * 150, "rating": np.arange(200.0)}
     )
     text = frame.to_csv(index=False)
     assert rows(read(text.encode(encoding))) == list(frame.itertuples(index=False, name=None))
@@ -113,10 +109,7 @@ def test_whole_numbers_that_pandas_made_floats_are_the_same_ids(read):
 
 def test_skipped_rows_are_counted_by_cause(read):
     table = read("CustomerID,StockCode,Quantity\n1,a,2\n,b,1\n,c,1\n2,a,-3\n\n", forms.LOG)
-    assert table.notes == [
-        "t.csv: skipped 2 rows with no user.",
-        "t.csv: skipped 1 row with a quantity of 0 or less.",
-    ]
+    assert table.notes == ["t.csv: skipped 2 rows with no user.", "t.csv: skipped 1 row with a quantity of 0 or less."]
 
 
 @pytest.mark.parametrize(
@@ -142,9 +135,7 @@ def test_date_spellings(read, spellings):
 
 def test_a_date_that_reads_two_ways_needs_its_key(read):
     text = "time,user\n01/02/2024,u\n03/02/2024,u\n"
-    with pytest.raises(
-        InputError, match=r"line 2: time is '01/02/2024'.*data\.dates to day_first or month_first"
-    ):
+    with pytest.raises(InputError, match=r"line 2: time is '01/02/2024'.*data\.dates to day_first or month_first"):
         read(text, forms.ARRIVALS)
     spans = [
         np.ptp(read(text, forms.ARRIVALS, dates=order)["time"]) / TICKS_PER_DAY
@@ -154,8 +145,7 @@ def test_a_date_that_reads_two_ways_needs_its_key(read):
 
 
 @pytest.mark.parametrize(
-    ("cells", "numbers"),
-    [(["1,200", "3"], [1200, 3]), (["1.200", "3"], [1200, 3]), (["2.0", "1 000"], [2, 1000])],
+    ("cells", "numbers"), [(["1,200", "3"], [1200, 3]), (["1.200", "3"], [1200, 3]), (["2.0", "1 000"], [2, 1000])]
 )
 def test_thousands_of_copies(read, cells, numbers):
     assert (

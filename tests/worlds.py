@@ -76,11 +76,7 @@ def saved(config, folder, name="experiment"):
         if isinstance(node, pd.DataFrame):
             node.to_csv(folder / f"{key}.csv", index=False)
             return f"{key}.csv"
-        return (
-            {k: files(v, k if k != "file" else key) for k, v in node.items()}
-            if isinstance(node, dict)
-            else node
-        )
+        return {k: files(v, k if k != "file" else key) for k, v in node.items()} if isinstance(node, dict) else node
 
     path = folder / f"{name}.yaml"
     path.write_text(dump_yaml(files(config, "")), "utf-8")

@@ -35,9 +35,7 @@ class Arrivals(Reading):
     @model_validator(mode="before")
     @classmethod
     def _no_default_traffic_in_a_replay(cls, given: Any) -> Any:
-        return (
-            {"per_day": None, **given} if isinstance(given, dict) and given.get("file") is not None else given
-        )
+        return {"per_day": None, **given} if isinstance(given, dict) and given.get("file") is not None else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

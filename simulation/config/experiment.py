@@ -69,9 +69,7 @@ class Config(Section):
     replications: Annotated[int, Field(ge=1, le=100_000), NOT_BOOL] = 5
     """Runs of each policy and sweep point, each with other customers."""
     data: Data = Field(default_factory=Data)
-    recommender: Annotated[Recommender, shorthand("name", Recommender | str)] = Field(
-        default_factory=Recommender
-    )
+    recommender: Annotated[Recommender, shorthand("name", Recommender | str)] = Field(default_factory=Recommender)
     candidates: Annotated[int, Field(ge=1, le=100_000), NOT_BOOL] = 100
     """How many of each user's best-scored items a policy may choose from."""
     exclude_history: bool = True
@@ -84,7 +82,7 @@ class Config(Section):
     direct: Direct | None = None
     """Customers who ask for an item themselves."""
     stock: Stock = Field(default_factory=Stock)
-    policies: dict[Id, Policy] = Field(default=DEFAULT_POLICIES, validate_default=True, min_length=1)  # type: ignore[arg-type]
+    policies: dict[Id, Policy] = Field(default=DEFAULT_POLICIES, validate_default=True, min_length=1)
     """The policies to compare, by label. The one labelled `baseline`, or else the first, is the baseline."""
     bound: bool = False
     """Add an upper bound on `value` to each row."""
@@ -100,9 +98,7 @@ class Config(Section):
     _origin: Origin = PrivateAttr(default_factory=Origin)
     _document: dict[str, Any] = PrivateAttr(default_factory=dict)
 
-    @field_validator(
-        "policies", mode="before", json_schema_input_type=dict[str, Policy | str | Unnamed | None]
-    )
+    @field_validator("policies", mode="before", json_schema_input_type=dict[str, Policy | str | Unnamed | None])
     @classmethod
     def _name_policies(cls, policies: Any) -> Any:
         """Let `mine: function` and `priced: {}` stand for mappings with a name."""
@@ -168,14 +164,18 @@ class Config(Section):
         if self.choice.rate > most:
             yield (
                 "choice.rate",
-                f"is {self.choice.rate:g}, which gives the first position a probability above 1; "
-                f"with list_length {self.list_length} it can be at most {math.floor(most * 1000) / 1000:g}",
+                (
+                    f"is {self.choice.rate:g}, which gives the first position a probability above 1; "
+                    f"with list_length {self.list_length} it can be at most {math.floor(most * 1000) / 1000:g}"
+                ),
             )
         if (self.arrivals.per_day or 0) * self.days > MAX_VISITS:
             yield (
                 "arrivals.per_day",
-                f"is {self.arrivals.per_day:g}, which over {self.days:g} days passes the limit of "
-                f"{MAX_VISITS:,} visits in a run; lower either",
+                (
+                    f"is {self.arrivals.per_day:g}, which over {self.days:g} days passes the limit of "
+                    f"{MAX_VISITS:,} visits in a run; lower either"
+                ),
             )
         if self.data.scores is not None and self.recommender.name is not None:
             yield "recommender", "is set, but data.scores already holds a recommender's output; remove one"

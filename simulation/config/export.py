@@ -31,11 +31,7 @@ def described(key: str, value: Any) -> str:
         return str(value)
     if is_frame(value):
         return "<DataFrame>"
-    return (
-        f"{value.__module__}:{value.__qualname__}"
-        if hasattr(value, "__qualname__")
-        else f"<{type(value).__name__}>"
-    )
+    return f"{value.__module__}:{value.__qualname__}" if hasattr(value, "__qualname__") else f"<{type(value).__name__}>"
 
 
 def runnable(config: Config) -> dict[str, Any]:
@@ -68,13 +64,7 @@ def local_module(module: str, folder: Path) -> Path | None:
 
 
 def names_a_file(key: str) -> bool:
-    return key.endswith(".file") or key in (
-        "data.ratings",
-        "data.scores",
-        "data.log",
-        "data.history",
-        "data.items",
-    )
+    return key.endswith(".file") or key in ("data.ratings", "data.scores", "data.log", "data.history", "data.items")
 
 
 def _absolute(key: str, value: Any, folder: Path) -> Any:

@@ -20,8 +20,9 @@ def load_config(source: ConfigLike, overrides: Mapping[str, Any] | None = None) 
     overrides = plain(overrides or {}, "overrides")
     if isinstance(source, Config):
         return source.changed(overrides) if overrides else source
+    places: dict[str, str] = {}
     if isinstance(source, Mapping):
-        name, folder, document, places = "config", Path.cwd(), plain(source, "config"), {}
+        name, folder, document = "config", Path.cwd(), plain(source, "config")
     else:
         path = Path(source).expanduser()
         name, folder = str(path), path.absolute().parent
@@ -30,9 +31,7 @@ def load_config(source: ConfigLike, overrides: Mapping[str, Any] | None = None) 
         raise InputError(f"{name}: a config holds keys and values, such as 'days: 60'. Try 'shelfsim init'.")
     if any(key.startswith("policies.") for key in overrides):
         document.setdefault("policies", DEFAULT_POLICIES)
-    places = {
-        key: place for key, place in places.items() if not any(key.startswith(f"{o}.") for o in overrides)
-    }
+    places = {key: place for key, place in places.items() if not any(key.startswith(f"{o}.") for o in overrides)}
     origin = Origin(name, folder, places | dict.fromkeys(overrides, "--set"))
     return Config.parse(with_keys(document, overrides), origin)
 
@@ -56,9 +55,7 @@ def _read_text(path: Path) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. 'shelfsim init' writes a config to start from."
-        ) from None
+        raise InputError(f"{path}: {error.strerror}. 'shelfsim init' writes a config to start from.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: a config may hold at most {MAX_BYTES:,} bytes. Is this a data file?")
     if data.isascii():

@@ -11,9 +11,7 @@ from simulation.config.policies import BUILT_IN, Custom
 from simulation.errors import suggest
 
 MOST_SHOWN = 10
-TAGS: dict[Any, type[BaseModel]] = {
-    f"<{name}>": kind for name, kind in (BUILT_IN | {"custom": Custom}).items()
-}
+TAGS: dict[Any, type[BaseModel]] = {f"<{name}>": kind for name, kind in (BUILT_IN | {"custom": Custom}).items()}
 
 
 def explain(error: ValidationError, root: type[BaseModel], origin: Origin) -> str:

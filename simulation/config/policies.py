@@ -81,9 +81,7 @@ class Priced(BasePolicy):
 def _as_function(value: Any) -> Any:
     if callable(value) or (isinstance(value, str) and (":" in value or "." in value)):
         return value
-    raise ValueError(
-        f"is not a policy. {suggest(str(value), BUILT_IN)} Name a function of your own as module:function"
-    )
+    raise ValueError(f"is not a policy. {suggest(str(value), BUILT_IN)} Name a function of your own as module:function")
 
 
 class Custom(BasePolicy):

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from simulation.config.fields import NonNegative, Positive, PositiveCount, Section
 
 Name = Literal["svd", "user_knn", "item_knn", "popular", "random", "als"]
-NEED_RATINGS = ("svd", "user_knn", "item_knn")
+NEED_RATINGS: tuple[Name, ...] = ("svd", "user_knn", "item_knn")
 DEFAULTS: dict[str, dict[str, float]] = {
     "svd": {"factors": 100, "epochs": 20, "learning_rate": 0.005, "regularisation": 0.025},
     "als": {"factors": 64, "epochs": 15, "regularisation": 10.0},

@@ -5,17 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from simulation.config.data import Reading
-from simulation.config.fields import (
-    Count,
-    Day,
-    Duration,
-    Id,
-    Positive,
-    PositiveCount,
-    Section,
-    Source,
-    shorthand,
-)
+from simulation.config.fields import Count, Day, Duration, Id, Positive, PositiveCount, Section, Source, shorthand
 
 
 class Copies(Reading):

@@ -43,13 +43,9 @@ def cases_of(config: Config) -> list[Case]:
             cases.append(Case(label, point, _at(base, point) if point else base))
     for key in sweep:
         if not any(key in own for own in keys.values()):
-            raise config.error(
-                f"sweep.{key}", "affects no policy; only constrained with a pressure reads it."
-            )
+            raise config.error(f"sweep.{key}", "affects no policy; only constrained with a pressure reads it.")
     if (runs := sum(case.config.replications for case in cases)) > MAX_RUNS:
-        raise config.error(
-            "replications", f"makes {runs:,} runs in all, which passes the limit of {MAX_RUNS:,}."
-        )
+        raise config.error("replications", f"makes {runs:,} runs in all, which passes the limit of {MAX_RUNS:,}.")
     return cases
 
 
@@ -88,15 +84,11 @@ def _values(config: Config, key: str) -> list[Any]:
         cure = suggest(key.removeprefix("policies.").partition(".")[0], config.policies)
         raise config.error(f"sweep.{key}", f"names no policy. {cure}")
     if any(map(is_frame, values)):
-        raise config.error(
-            f"sweep.{key}", "holds frames, which a table cannot name. Save them, and sweep the paths."
-        )
+        raise config.error(f"sweep.{key}", "holds frames, which a table cannot name. Save them, and sweep the paths.")
     cells = [as_cell(value) for value in values]
     if len(set(cells)) < len(cells):
         raise config.error(f"sweep.{key}", "has a value twice. Give each once; replications repeats a run.")
-    return sorted(
-        values, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(as_cell(value)))
-    )
+    return sorted(values, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(as_cell(value))))
 
 
 def _affects(config: Config, key: str, label: str) -> bool:

@@ -18,15 +18,11 @@ class Requirement(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = re.fullmatch(
-            r"\s*(\S+?)\s*(>=?|<=?|≥|≤)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*", text
-        )
+        found = re.fullmatch(r"\s*(\S+?)\s*(>=?|<=?|≥|≤)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*", text)
         if not found:
             raise ValueError("should be like 'served_share >= 0.95'")
         metric, sign, level, percent = found.groups()
-        return cls(
-            _known_metric(metric), 1 if sign[0] in ">≥" else -1, float(level) / (100 if percent else 1)
-        )
+        return cls(_known_metric(metric), 1 if sign[0] in ">≥" else -1, float(level) / (100 if percent else 1))
 
     def shortfall(self, value: float) -> float:
         """Above 0 where it is not met. An empty metric meets nothing."""

@@ -22,10 +22,9 @@ class History:
 
     def part(self, kept: NDArray[np.bool_]) -> "History":
         """Only the `kept` entries."""
-        ratings, counts = (None if values is None else values[kept] for values in (self.ratings, self.counts))
-        return History(
-            np.append(0, kept.cumsum())[self.offsets], self.items[kept], ratings, counts, self.scale
-        )  # type: ignore[arg-type]
+        ratings = None if self.ratings is None else self.ratings[kept]
+        counts = None if self.counts is None else self.counts[kept]
+        return History(np.append(0, kept.cumsum())[self.offsets], self.items[kept], ratings, counts, self.scale)
 
     def users(self) -> NDArray[np.int32]:
         """The user of each entry."""
@@ -44,9 +43,7 @@ class Candidates:
     """The scores that became gains of 0 and 1."""
 
     @classmethod
-    def from_scores(
-        cls, offsets: NDArray[np.int64], items: NDArray[np.int32], scores: NDArray[np.float64]
-    ) -> Self:
+    def from_scores(cls, offsets: NDArray[np.int64], items: NDArray[np.int32], scores: NDArray[np.float64]) -> Self:
         """Turn ranked scores into gains, in place, since the table may be most of the memory in use."""
         lowest, highest = (float(scores.min()), float(scores.max())) if scores.size else (0.0, 0.0)
         if highest > lowest:

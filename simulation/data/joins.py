@@ -15,9 +15,7 @@ def places(ids: NDArray[np.object_], among: NDArray[np.object_]) -> NDArray[np.i
     return np.fromiter((index.get(one, -1) for one in ids.tolist()), np.int32, len(ids))
 
 
-def join(
-    ids: NDArray[np.object_], among: NDArray[np.object_], name: str, what: str, other: str
-) -> NDArray[np.int32]:
+def join(ids: NDArray[np.object_], among: NDArray[np.object_], name: str, what: str, other: str) -> NDArray[np.int32]:
     """`places`, but an error with examples where the ids plainly fail to join."""
     found = places(ids, among)
     matched = int((found >= 0).sum())

@@ -18,7 +18,8 @@ from simulation.tables import Table, TableReader, forms, read_table
 
 def load_dataset(config: Config) -> Dataset:
     data = config.data
-    ratings, items = data.ratings, None
+    ratings: Any = data.ratings
+    items: Any = None
     if data.movielens:
         from simulation.data.movielens import fetch
 
@@ -31,9 +32,7 @@ def load_dataset(config: Config) -> Dataset:
     elif data.log is not None:
         dataset = _from_history(read_table(data.log, forms.LOG, "data.log", data, main_file(data)), data)
     else:
-        dataset = _from_history(
-            read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data
-        )
+        dataset = _from_history(read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data)
     if data.items is not None:
         return _with_items(dataset, data.items, data, must_join=True)
     return dataset if items is None else _with_items(dataset, items, data, must_join=False)
@@ -67,13 +66,9 @@ def _from_scores(config: Config) -> Dataset:
             number_of[name] = places(scored, ids[name])[number_of[name]]
             past_rows[name] = places(past.ids[name], ids[name])[past[name]]
     shape = len(ids["user"]), len(ids["item"])
-    history = (
-        None if past is None else history_of(past, past_rows["user"], past_rows["item"], shape, data.scale)
-    )
+    history = None if past is None else history_of(past, past_rows["user"], past_rows["item"], shape, data.scale)
     excluded = history if config.exclude_history else None
-    candidates, notes = scores.candidates(
-        number_of["user"], number_of["item"], shape, excluded, config.candidates
-    )
+    candidates, notes = scores.candidates(number_of["user"], number_of["item"], shape, excluded, config.candidates)
     notes = [*reader.notes(), *notes, *(past.notes if past else [])]
     return Dataset(ids["user"], ids["item"], history, candidates, notes=tuple(notes))
 

@@ -21,7 +21,7 @@ def activity(history: History) -> NDArray[np.float64]:
 
 def user_sums(history: History, values: NDArray[np.generic]) -> NDArray[np.float64]:
     """The sum over each user's entries."""
-    return np.bincount(history.users(), values, len(history.offsets) - 1).astype(np.float64)  # type: ignore[arg-type]
+    return np.bincount(history.users(), values, len(history.offsets) - 1).astype(np.float64)
 
 
 def tail(counts: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -64,9 +64,7 @@ def item_mainstream(history: History, items: int) -> NDArray[np.float64]:
     counts = popularity(history, items)
     if history.ratings is None:
         ordered = np.sort(counts)
-        return (np.searchsorted(ordered, counts, "left") + np.searchsorted(ordered, counts, "right")) / (
-            2 * items
-        )
+        return (np.searchsorted(ordered, counts, "left") + np.searchsorted(ordered, counts, "right")) / (2 * items)
     mean, variance = rating_moments(history, items)
     known = counts >= (FEWEST_RATINGS if counts.max() >= FEWEST_RATINGS else 1)
     scores = mainstream_score(mean[known], variance[known])
@@ -75,18 +73,14 @@ def item_mainstream(history: History, items: int) -> NDArray[np.float64]:
     return mainstream
 
 
-def user_mainstream(
-    history: History | None, mainstream: NDArray[np.float64], users: int
-) -> NDArray[np.float64]:
+def user_mainstream(history: History | None, mainstream: NDArray[np.float64], users: int) -> NDArray[np.float64]:
     """m_u (Eq. 4.13): the mean over what the user liked, or else had, or else over the catalogue."""
     taste = np.full(users, mainstream.mean())
     if history is not None:
         everything = np.ones(len(history.items), bool)
         for chosen in (everything, everything if history.ratings is None else liked(history)):
             counts = user_sums(history, chosen)
-            np.divide(
-                user_sums(history, mainstream[history.items] * chosen), counts, out=taste, where=counts > 0
-            )
+            np.divide(user_sums(history, mainstream[history.items] * chosen), counts, out=taste, where=counts > 0)
     return taste
 
 

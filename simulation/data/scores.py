@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ class Scores:
     """Blocks of (user, item, score), with ids as the reader coded them."""
 
     reader: TableReader
-    blocks: list[tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64]]]
+    blocks: list[tuple[NDArray[Any], ...]]
 
     @classmethod
     def read(cls, reader: TableReader) -> "Scores":
@@ -26,7 +27,7 @@ class Scores:
             for block in reader.blocks()
             if len(block)
         ]
-        return cls(reader, blocks)  # type: ignore[arg-type]
+        return cls(reader, blocks)
 
     def numbering(self, name: str) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
         columns = [block[("user", "item").index(name)] for block in self.blocks]
@@ -58,9 +59,7 @@ class Scores:
         repeats, known = _rank(offsets, items, scores, *had, shape[1], most)
         name = Path(self.reader.name).name
         if not offsets[-1]:
-            raise InputError(
-                f"{name}: every score is for an item in that user's history. Set exclude_history: false."
-            )
+            raise InputError(f"{name}: every score is for an item in that user's history. Set exclude_history: false.")
         notes = [f"{name}: merged {repeats:,} repeated scores; the last in the file stands."] * (repeats > 0)
         notes += [f"{name}: skipped {known:,} scores for items in that user's history."] * (known > 0)
         return Candidates.from_scores(offsets, items[: offsets[-1]], scores[: offsets[-1]]), notes

@@ -7,12 +7,8 @@ from simulation.config.data import Synthetic
 from simulation.streams import stream
 
 TASTES = 6
-_QUALITIES = (
-    "Silent Last Amber Hollow Northern Paper Winter Broken Distant Golden Quiet Salt Iron Hidden Blue Wild"
-)
-_THINGS = (
-    "Harbour Orchard Signal Atlas Garden Crossing Lantern River Archive Summit Voyage Meadow Tide Bridge Mill"
-)
+_QUALITIES = "Silent Last Amber Hollow Northern Paper Winter Broken Distant Golden Quiet Salt Iron Hidden Blue Wild"
+_THINGS = "Harbour Orchard Signal Atlas Garden Crossing Lantern River Archive Summit Voyage Meadow Tide Bridge Mill"
 
 
 def generate(size: Synthetic, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -35,13 +31,10 @@ def generate(size: Synthetic, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         ratings += rng.normal(0, 0.5, size.users)[users] * (discord * rng.normal(0, 0.5, size.items))[items]
     ratings += rng.normal(0, 0.5, len(pairs)) * discord[items]
 
-    names = rng.permutation(
-        [f"The {first} {second}" for first in _QUALITIES.split() for second in _THINGS.split()]
-    )
+    names = rng.permutation([f"The {first} {second}" for first in _QUALITIES.split() for second in _THINGS.split()])
     rounds, which = np.divmod(np.argsort(np.argsort(-quality)), len(names))
     titles = [
-        f"{names[at]} {number + 1}" if number else str(names[at])
-        for number, at in zip(rounds, which, strict=True)
+        f"{names[at]} {number + 1}" if number else str(names[at]) for number, at in zip(rounds, which, strict=True)
     ]
     return (
         pl.DataFrame({"user": users + 1, "item": items + 1, "rating": np.clip(np.round(ratings), 1, 5)}),

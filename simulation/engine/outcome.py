@@ -24,12 +24,7 @@ class Stocktakes:
 
     @classmethod
     def blank(cls, times: NDArray[np.int64], watched: NDArray[np.int64]) -> Self:
-        return cls(
-            times,
-            watched,
-            np.zeros((len(times), 4), np.int64),
-            np.zeros((len(times), len(watched)), np.int64),
-        )
+        return cls(times, watched, np.zeros((len(times), 4), np.int64), np.zeros((len(times), len(watched)), np.int64))
 
 
 @dataclass
@@ -44,9 +39,7 @@ class Outcome:
 def measure(shop: Shop, stocktakes: Stocktakes, events: bool) -> Outcome:
     run, items, scenario = shop.run, shop.items, shop.scenario
     counted = ("demands", "served", "lost", "at_once", "direct_demands", "direct_served", "direct_at_once")
-    demands, served, lost, at_once, direct, direct_served, direct_at_once = (
-        int(items[name].sum()) for name in counted
-    )
+    demands, served, lost, at_once, direct, direct_served, direct_at_once = (int(items[name].sum()) for name in counted)
     visits, span = int(run["visits"]), int(run["end"] - run["warmup"])
     exposure, in_tail = np.ascontiguousarray(items["exposure"]), scenario.market.in_tail
     slots = int(exposure.sum())

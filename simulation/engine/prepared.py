@@ -54,9 +54,7 @@ def prepare(scenario: Scenario, label: str, function: Any = None) -> Prepared:
     """`function` is a user's own policy, from `function_of`."""
     policy = scenario.config.policies[label]
     market, table = scenario.market, scenario.market.candidates
-    hides = policy.hide_out_of_stock or isinstance(
-        policy, specs.Balance | specs.Dual | specs.Relative | specs.Priced
-    )
+    hides = policy.hide_out_of_stock or isinstance(policy, specs.Balance | specs.Dual | specs.Relative | specs.Priced)
     ready = Prepared(label, hides)
     match policy:
         case specs.Constrained():
@@ -108,7 +106,4 @@ def _loan_ages(scenario: Scenario) -> dict[str, float]:
         return {}
     mean = scenario.loan_lengths.mean()
     variation = scenario.loan_lengths.std() / mean
-    return {
-        "usual_age": mean * (1 + variation**2) / 2,
-        "regularity": (1 - variation) * (variation < 0.95) / mean,
-    }
+    return {"usual_age": mean * (1 + variation**2) / 2, "regularity": (1 - variation) * (variation < 0.95) / mean}

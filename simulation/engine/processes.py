@@ -28,9 +28,7 @@ def simulate(scenario: Scenario, policy: Prepared, replication: int, events: boo
     visits = scenario.visits(replication)
     shop = Shop(scenario, policy, replication, visits, scenario.requests(replication), events)
     end = ticks(scenario.config.days)
-    stocktakes = Stocktakes.blank(
-        np.linspace(0, end, STOCKTAKES + 1).round().astype(np.int64), scenario.watched
-    )
+    stocktakes = Stocktakes.blank(np.linspace(0, end, STOCKTAKES + 1).round().astype(np.int64), scenario.watched)
     env = simpy.Environment(initial_time=-1)
     env.process(_trading(env, shop, visits))
     env.process(_stocktaking(env, shop, stocktakes))

@@ -34,9 +34,7 @@ class Service:
         config = load_config(config, overrides)
         label = next(iter(config.policies)) if policy is None and len(config.policies) == 1 else policy
         if label not in config.policies:
-            raise InputError(
-                f"policy is {policy!r}, but should be a label. {suggest(str(policy), config.policies)}"
-            )
+            raise InputError(f"policy is {policy!r}, but should be a label. {suggest(str(policy), config.policies)}")
         function = function_of(config, label)
         scenario = ScenarioBuilder().build(config)
         self._shop = Shop(scenario, prepare(scenario, label, function))
@@ -46,9 +44,7 @@ class Service:
         self._now, self._visit_times, self._visit_users = 0, array("q"), array("i")
         self._loans: defaultdict[tuple[int, str | None], list[int]] = defaultdict(list)
 
-    def rank(
-        self, user: str, time: float | None = None, exclude: Iterable[str] = (), shown: bool = True
-    ) -> list[str]:
+    def rank(self, user: str, time: float | None = None, exclude: Iterable[str] = (), shown: bool = True) -> list[str]:
         """The list for one visit, best first. It is empty for a user with no candidates.
 
         `exclude` drops further items. With `shown=False` the visit leaves no trace: it adds no probability,
@@ -94,17 +90,13 @@ class Service:
         for name, number, value in changes:
             if not (0 <= value <= 1 if name == "p" else 0 <= value < 2**53 and not value % 1):
                 allowed = "from 0 to 1" if name == "p" else "a whole number, 0 or more"
-                raise InputError(
-                    f"{name} of '{self._market.items[number]}' is {value}, but should be {allowed}."
-                )
+                raise InputError(f"{name} of '{self._market.items[number]}' is {value}, but should be {allowed}.")
         now = self._advance(time)
         for name, number, value in changes:
             self._shop.items[name][number] = value
             refresh(self._shop.state, number, now)
 
-    def record(
-        self, kind: str, item: str, user: str | None = None, time: float | None = None, copies: int = 1
-    ) -> None:
+    def record(self, kind: str, item: str, user: str | None = None, time: float | None = None, copies: int = 1) -> None:
         """Apply one event, with its `kind` as in events.parquet. `copies` is the size of a delivery."""
         if kind not in EVENT_KINDS:
             raise InputError(f"kind is {kind!r}, which is no event. {suggest(str(kind), EVENT_KINDS)}")
@@ -123,10 +115,7 @@ class Service:
             self._loans[number, user].append(self._now)
             record["out"], record["lent_at"] = record["out"] + 1, record["lent_at"] + self._now
         elif kind == "returned" and (number, user) in self._loans:
-            record["out"], record["lent_at"] = (
-                record["out"] - 1,
-                record["lent_at"] - self._loans[number, user].pop(0),
-            )
+            record["out"], record["lent_at"] = (record["out"] - 1, record["lent_at"] - self._loans[number, user].pop(0))
             if not self._loans[number, user]:
                 del self._loans[number, user]
 

@@ -47,13 +47,10 @@ class Shop:
         self.status = np.zeros(count, np.uint8)
         self.given = np.zeros(0 if config.choice.repeat else len(table.items), np.uint8)
         self.slots, self.playing = np.zeros(width, np.uint64), np.zeros(width, np.uint32)
-        self.order, self.work = (
-            np.zeros(max(width, config.list_length + 1), np.uint32),
-            np.zeros((ROWS, width)),
-        )
+        self.order, self.work = (np.zeros(max(width, config.list_length + 1), np.uint32), np.zeros((ROWS, width)))
         dues = self._stock_up(replication)
         unused = np.zeros(0)
-        arrays = {
+        arrays: dict[str, Any] = {
             "offsets": table.offsets,
             "candidates": table.items.view(np.uint32),
             "gains": table.gains,
@@ -72,12 +69,10 @@ class Shop:
             "waiters": np.empty(0, codes.WAITER),
             "events": np.empty(logging * (len(visits[0]) + 2 * len(requests[0])), codes.EVENT),
         }
-        self.state = State(
-            **{name: arrays[name] if name in arrays else getattr(self, name) for name in codes.ARRAYS}
-        )
+        self.state = State(**{name: arrays[name] if name in arrays else getattr(self, name) for name in codes.ARRAYS})
         open_shop(self.state, dues)
 
-        self._pricer = policy.opening and policy.opening.pricer()
+        self._pricer = None if policy.opening is None else policy.opening.pricer()
         self._stock = StockView(market, self.items) if policy.function else None
         self._random = stream(config.seed, "policy", replication)
         self._slots = self.slots.view(np.int64)
@@ -123,10 +118,7 @@ class Shop:
         costs, self.run["review_at"] = self._pricer.review(now, past, shelf, self.given)
         if costs is not None:
             priced, starts, self.state.costs = costs
-            self.items["costs_from"][priced], self.items["costs_depth"][priced] = (
-                starts[:-1],
-                np.diff(starts) - 1,
-            )
+            self.items["costs_from"][priced], self.items["costs_depth"][priced] = (starts[:-1], np.diff(starts) - 1)
             refresh_all(self.state, now)
 
     def list_in_python(self, user: int, now: int) -> int:
@@ -175,14 +167,14 @@ class Shop:
         for item in shown:
             if not isinstance(item, str) or item not in in_play:
                 return self.failure(
-                    user,
-                    now,
-                    f"listed {item!r:.80}, which is not among its candidates, such as {in_play[0]!r}",
+                    user, now, f"listed {item!r:.80}, which is not among its candidates, such as {in_play[0]!r}"
                 )
         return self.failure(user, now, f"listed {Counter(shown).most_common(1)[0][0]!r} twice")
 
     def failure(self, user: int, now: int, cause: str) -> PolicyError:
-        visit = f"visit {self.run['visit'] + 1} (user '{self.scenario.market.users[user]}', day {now / TICKS_PER_DAY:g})"
+        visit = (
+            f"visit {self.run['visit'] + 1} (user '{self.scenario.market.users[user]}', day {now / TICKS_PER_DAY:g})"
+        )
         return PolicyError(f"Policy '{self.policy.label}' at {visit} {cause}.")
 
 

@@ -78,20 +78,11 @@ def estimate_demand(log: Log, until: float) -> Estimate:
     expected = (exposed * by_hour * by_weekday[weekday, None]).sum(axis=1)
     trend = _trend(seen.sum(axis=1), expected)
     return Estimate(
-        per_day,
-        counts,
-        on_shelf / passed[-1],
-        by_weekday if varies else None,
-        float(passed[-1]),
-        gaps,
-        trend,
-        lengths,
+        per_day, counts, on_shelf / passed[-1], by_weekday if varies else None, float(passed[-1]), gaps, trend, lengths
     )
 
 
-def _blind_spells(
-    log: Log, until: float, lengths: Floats | None
-) -> tuple[NDArray[np.int32], Floats, Floats, Floats]:
+def _blind_spells(log: Log, until: float, lengths: Floats | None) -> tuple[NDArray[np.int32], Floats, Floats, Floats]:
     """The spells in which an item's loans say nothing of its demand, and by item when its first one ends.
 
     Loans made before the log began are not in it, so at first a shelf that seems stocked may be empty.
@@ -128,10 +119,7 @@ def _weights(seen: np.ndarray, exposed: np.ndarray) -> tuple[Floats, bool]:
     """Weights with a mean of 1, and whether they differ by more than chance. If not, they are all 1."""
     known = exposed > 0
     expected = exposed[known] * seen.sum() / max(exposed.sum(), 1e-300)
-    if (
-        not seen.any()
-        or not chi2.sf(((seen[known] - expected) ** 2 / expected).sum(), known.sum() - 1) < SIGNIFICANT
-    ):
+    if not seen.any() or not chi2.sf(((seen[known] - expected) ** 2 / expected).sum(), known.sum() - 1) < SIGNIFICANT:
         return np.ones(len(seen)), False
     weights = np.ones(len(seen))
     weights[known] = seen[known] / expected

@@ -61,11 +61,7 @@ class Log:
         return 0 if self.first_day is None else self.first_day.weekday()
 
     def when(self, day: float) -> str:
-        return (
-            f"day {day:.0f}"
-            if self.first_day is None
-            else f"{self.first_day + pd.Timedelta(days=day):%Y-%m-%d}"
-        )
+        return f"day {day:.0f}" if self.first_day is None else f"{self.first_day + pd.Timedelta(days=day):%Y-%m-%d}"
 
 
 def read_log(config: Config) -> Log:
@@ -84,9 +80,7 @@ def read_log(config: Config) -> Log:
         )
     users = table["user"]
     if anonymous := int((users < 0).sum()):
-        table.notes.append(
-            f"{name}: {anonymous:,} rows with no user count as demand, but not as anyone's history."
-        )
+        table.notes.append(f"{name}: {anonymous:,} rows with no user count as demand, but not as anyone's history.")
     visits = len(pd.unique(np.round(starts * 86400).astype(np.int64) * (users.max() + 2) + users))
 
     loans = config.stock.loan_days
@@ -103,9 +97,7 @@ def read_log(config: Config) -> Log:
     if usable and owned is not None:
         beyond |= owned[table["item"]] == 0
     if not lent and len(np.unique(table["item"][beyond])) > RESTOCKED * len(table.ids["item"]):
-        table.notes.append(
-            f"{name}: many items sold more than their stated copies, so they must have been restocked."
-        )
+        table.notes.append(f"{name}: many items sold more than their stated copies, so they must have been restocked.")
         usable, spells = False, empty_spells(table["item"], starts, ends, np.full(len(ids), np.inf))
     faults = {"a return before its loan": backwards, "more copies out than owned": beyond}
     return Log(
@@ -145,10 +137,7 @@ def _drop_strays(table: Table) -> None:
             f"{Path(table.name).name}: left out {(~kept).sum():,} rows, such as {table.unit} {table.lines[~kept][0]}, "
             "that a long gap parts from the rest of the log."
         )
-        table.columns, table.lines = (
-            {key: column[kept] for key, column in table.columns.items()},
-            table.lines[kept],
-        )
+        table.columns, table.lines = ({key: column[kept] for key, column in table.columns.items()}, table.lines[kept])
 
 
 def _within_their_days(
@@ -179,9 +168,7 @@ def _owned(config: Config, table: Table) -> tuple[NDArray[np.object_], Floats | 
     stock, counts = read_copies(config, ids)
     numbers, added = numbered(stock, "item", ids, "the log")
     table.notes += stock.notes
-    return np.concatenate((ids, added)), np.bincount(numbers, counts, len(ids) + len(added)).astype(
-        np.float64
-    )
+    return np.concatenate((ids, added)), np.bincount(numbers, counts, len(ids) + len(added)).astype(np.float64)
 
 
 def _problems(table: Table, faults: dict[str, NDArray[np.bool_]]) -> pd.DataFrame:
@@ -192,10 +179,7 @@ def _problems(table: Table, faults: dict[str, NDArray[np.bool_]]) -> pd.DataFram
         parts.append(pd.DataFrame({"line": lines, "item": items, "problem": fault}))
         if len(lines):
             examples = ", ".join(
-                f"{table.unit} {line} (item '{item}')"
-                for line, item in zip(lines[:EXAMPLES], items, strict=False)
+                f"{table.unit} {line} (item '{item}')" for line, item in zip(lines[:EXAMPLES], items, strict=False)
             )
-            table.notes.append(
-                f"{Path(table.name).name}: {len(lines):,} rows have {fault}, such as {examples}."
-            )
+            table.notes.append(f"{Path(table.name).name}: {len(lines):,} rows have {fault}, such as {examples}.")
     return pd.concat(parts, ignore_index=True)

@@ -32,9 +32,7 @@ def shrunk_rates(counts: Floats, days: Floats) -> Floats:
     fitted = likelihood(ordered[np.unique(np.linspace(0, len(seen) - 1, MOST_FITTED).astype(int))])
     prior, smoothing = np.full(GRID, 1 / GRID), np.array([0.25, 0.5, 0.25])
     for _ in range(ROUNDS):
-        prior = (
-            np.convolve(prior * (fitted.T @ (1 / (fitted @ prior))) / len(fitted), smoothing, "same") + 1e-12
-        )
+        prior = np.convolve(prior * (fitted.T @ (1 / (fitted @ prior))) / len(fitted), smoothing, "same") + 1e-12
     rates = counts / np.maximum(days, 1e-9)
     thin = np.flatnonzero(counts < ENOUGH)
     for block in np.array_split(thin, len(thin) // BLOCK + 1):

@@ -36,12 +36,7 @@ def _replay(
     offsets: NDArray[np.int64], loans: NDArray[np.int32], starts: Floats, ends: Floats, copies: Floats
 ) -> tuple[NDArray[np.int32], Floats, Floats, NDArray[np.uint8], NDArray[np.int64]]:
     found, most_out = np.zeros(len(loans), np.uint8), np.zeros(len(copies), np.int64)
-    items, began, stopped, count = (
-        np.empty(len(loans), np.int32),
-        np.empty(len(loans)),
-        np.empty(len(loans)),
-        0,
-    )
+    items, began, stopped, count = (np.empty(len(loans), np.int32), np.empty(len(loans)), np.empty(len(loans)), 0)
     for item in range(len(copies)):
         back, stop, refilled = offsets[item], offsets[item + 1], -np.inf
         for loan in range(offsets[item], stop + 1):

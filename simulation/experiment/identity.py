@@ -19,9 +19,7 @@ from simulation.results.manifest import Manifest, file_hash
 STUDIES = ("tune", "plan", "fit", "evaluate")
 
 
-def identify(
-    command: str, config: Config, cases: Sequence[Case], runner: Runner
-) -> tuple[Manifest, set[Path]]:
+def identify(command: str, config: Config, cases: Sequence[Case], runner: Runner) -> tuple[Manifest, set[Path]]:
     """The manifest, and the files that the command reads. A file counts by its contents and not by its path."""
     hashes: dict[Any, str] = {}
     inputs: dict[str, list[str]] = {}
@@ -37,9 +35,7 @@ def identify(
     plain = config.model_copy(update={"sweep": {}} | {study: None for study in STUDIES if study != command})
     settings = dict(_dotted(exported(plain, note), ""))
     settings["policies"] = list(config.policies)  # Their order numbers the runs.
-    settings |= {
-        f"sweep.{key}": sorted(str(as_cell(v)) for v in values) for key, values in config.sweep.items()
-    }
+    settings |= {f"sweep.{key}": sorted(str(as_cell(v)) for v in values) for key, values in config.sweep.items()}
     for case in cases:
         if case.point:
             exported(case.config.model_copy(update=dict.fromkeys(STUDIES)), note)
@@ -71,9 +67,7 @@ def _hash(value: Any) -> str:
 
 def _source_files(function: Any, folder: Path) -> list[Path]:
     """The file that defines a function, and those that it imports from the config's folder."""
-    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(
-        type(function).__call__, "__code__", None
-    )
+    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
     names = [getattr(code, "co_filename", "")]
     for used in getattr(function, "__globals__", {}).values():
         module = (

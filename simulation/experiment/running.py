@@ -69,7 +69,7 @@ def run(
         planned = _planned(config, cases, opened)
         if folder is not None:
             folder.begin()
-        done = Checkpoints(folder and folder.scratch)
+        done = Checkpoints(None if folder is None else folder.scratch)
         failures = _carry_out(planned, done, opened)
         results = _results(config, planned, done, [*opened.builder.notes, *_failure_notes(failures)])
         if results is not None and folder is not None:
@@ -107,11 +107,7 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
             for each in range(case.config.replications)
         ]
         world = repr([as_cell(value) for key, value in case.point.items() if is_shared(key)])
-        bound = (
-            bounds.setdefault(world, Task(f"bound-{len(bounds)}", setting, None))
-            if case.config.bound
-            else None
-        )
+        bound = bounds.setdefault(world, Task(f"bound-{len(bounds)}", setting, None)) if case.config.bound else None
         planned.append(Planned(case, scenario.market, runs, bound))
     return planned
 
@@ -143,9 +139,7 @@ def _logged(planned: Sequence[Planned], done: Checkpoints) -> bool:
     return any(task.events for each in planned for task, _ in each.finished(done))
 
 
-def _results(
-    config: Config, planned: Sequence[Planned], done: Checkpoints, notes: list[str]
-) -> Results | None:
+def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, notes: list[str]) -> Results | None:
     if not any(each.finished(done) for each in planned):
         return None
     cases = tables.case_columns(planned, sorted(config.sweep))
@@ -155,10 +149,6 @@ def _results(
     notes = [*notes, *sorted({record.note for record in done.records.values() if record.note})]
 
     def read_events() -> Any:
-        return (
-            pa.concat_tables(tables.event_tables(planned, done)).to_pandas()
-            if _logged(planned, done)
-            else None
-        )
+        return pa.concat_tables(tables.event_tables(planned, done)).to_pandas() if _logged(planned, done) else None
 
     return Results(runs, stock, items, runnable(config), notes, read_events)

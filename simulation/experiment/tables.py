@@ -38,9 +38,7 @@ def case_columns(planned: Sequence[Planned], keys: Sequence[str]) -> pd.DataFram
         cells = [as_cell(each.case.point.get(key)) for each in planned]
         kinds = {type(cell) for cell in cells if cell is not None}
         if kinds <= {int, float}:
-            columns[key] = pd.Series(
-                cells, dtype="int64" if kinds == {int} and None not in cells else "float64"
-            )
+            columns[key] = pd.Series(cells, dtype="int64" if kinds == {int} and None not in cells else "float64")
         elif kinds == {bool}:
             columns[key] = pd.Series(cells, dtype="boolean")
         else:
@@ -54,11 +52,7 @@ def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoint
         for task, record in each.finished(done):
             row: dict[str, Any] = {"run": int(task.name), "replication": task.replication, **record.metrics}
             if each.bound is not None:
-                bound = (
-                    done.records[each.bound.name].metrics["bound"]
-                    if each.bound.name in done.records
-                    else np.nan
-                )
+                bound = done.records[each.bound.name].metrics["bound"] if each.bound.name in done.records else np.nan
                 row |= {"bound": bound, "bound_share": row["value"] / bound if bound else np.nan}
             rows.append(row)
             owners.append(number)
@@ -71,14 +65,13 @@ def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoint
 
 def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
     """Means over the replications. The rows without an item are the whole stock."""
-    curves, owners, points = [], [], []
+    curves: list[tuple[Any, ...]] = []
+    owners, points = [], []
     for number, each in enumerate(planned):
         records = [record.arrays for _, record in each.finished(done)]
         if not records:
             continue
-        totals, shelves = (
-            np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "shelves")
-        )
+        totals, shelves = (np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "shelves"))
         times, watched = records[0]["times"] / TICKS_PER_DAY, each.market.items[records[0]["watched"]]
         block = np.full((1 + len(watched), len(times), 5), np.nan)
         block[:, :, 0], block[0, :, 1:], block[1:, :, 1] = times, totals, shelves.T
@@ -91,17 +84,14 @@ def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
     labels = pd.DataFrame(curves, columns=["item", "title", "copies", "rows"])
     labels = labels.astype({"item": "str", "title": "str", "copies": "int64"})
     labels = pd.concat([cases.iloc[owners].reset_index(drop=True), labels], axis=1)
-    values = pd.DataFrame(
-        np.concatenate(points), columns=["time", "on_shelf", "on_loan", "waiting", "empty_share"]
-    )
-    return pd.concat(
-        [labels.loc[labels.index.repeat(labels.pop("rows"))].reset_index(drop=True), values], axis=1
-    )
+    values = pd.DataFrame(np.concatenate(points), columns=["time", "on_shelf", "on_loan", "waiting", "empty_share"])
+    return pd.concat([labels.loc[labels.index.repeat(labels.pop("rows"))].reset_index(drop=True), values], axis=1)
 
 
 def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
     """The items that ran out most in each case's first replication."""
-    rows, owners = [], []
+    rows: list[tuple[Any, ...]] = []
+    owners = []
     for number, each in enumerate(planned):
         for _, record in each.finished(done)[:1]:
             arrays, config = record.arrays, each.case.config

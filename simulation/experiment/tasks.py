@@ -85,7 +85,11 @@ class Worker:
         outcome = simulate(scenario, policy, task.replication, task.events)
         taken, items = outcome.stocktakes, outcome.items
         kept = slice(None, None, task.stride)
-        arrays = {"times": taken.times[kept], "totals": taken.totals[kept], "shelves": taken.shelves[kept]}
+        arrays: dict[str, NDArray[Any]] = {
+            "times": taken.times[kept],
+            "totals": taken.totals[kept],
+            "shelves": taken.shelves[kept],
+        }
         arrays |= {"watched": taken.watched, "watched_copies": scenario.copies[taken.watched]}
         numbers = np.arange(len(items)) if task.items is None else _most_missed(items, task.items)
         arrays |= {"items": numbers, **{name: items[name][numbers] for name in ITEM_TALLIES}}

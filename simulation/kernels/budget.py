@@ -33,9 +33,7 @@ from simulation.kernels.work import (
 
 
 @kernel
-def meet_uncapped(
-    work: Floats, count: int, budget: float, largest: float, spare: Places
-) -> tuple[float, bool]:
+def meet_uncapped(work: Floats, count: int, budget: float, largest: float, spare: Places) -> tuple[float, bool]:
     """Without caps, only an item less mainstream than all before it can get weight: a handful."""
     front, least = np.int64(0), np.inf
     for place in range(count):
@@ -76,13 +74,7 @@ def meet(
     for _ in range(100 + count):
         price = _price_of_indifference(work, gain, cost, count)
         set_keys(work, gain, cost, count, price)
-        _fill_by_key(
-            work,
-            cost,
-            count,
-            SAME_KEY * (work[gain, 0] + price * largest),
-            spare,
-        )
+        _fill_by_key(work, cost, count, SAME_KEY * (work[gain, 0] + price * largest), spare)
         if weighted_sum(work, AFTER, cost, count) > budget + slack:
             copy_row(work, AFTER, OVER, count)
         elif price > 0 and weighted_sum(work, BEFORE, cost, count) <= budget + slack:
@@ -194,4 +186,4 @@ def _edge(work: Floats, count: int) -> float:
             kept += np.uint64(side * key > side * pivot)
         if not kept:
             return pivot
-        keys, caps, count = SPARE, SPARE_TOO, np.int64(kept)
+        keys, caps, count = SPARE, SPARE_TOO, int(np.int64(kept))

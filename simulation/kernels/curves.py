@@ -1,6 +1,6 @@
 """An item's demand curve, as `priced` keeps it.
 
-H(θ) is what the item adds to the value of a visit when a copy costs θ, and its demand is −H′(θ). H is a sum of
+H(θ) is what the item adds to the value of a visit when a copy costs θ, and its demand is minus its slope. H is a sum of
 hinges max(0, margin − θ), held at the nodes θ = (n / last)², which are closest near 0. Two more columns hold the
 rate and the gain of demand that comes at any cost.
 """

@@ -110,13 +110,7 @@ def _by_key(state: State, user: int, now: int) -> None:
 @kernel
 def _xquad(state: State, user: int) -> None:
     """Within the head, and within the tail, the order is by gain; so this merges the two."""
-    run, playing, slots, gains, in_tail = (
-        state.run[0],
-        state.playing,
-        state.slots,
-        state.gains,
-        state.item_values,
-    )
+    run, playing, slots, gains, in_tail = (state.run[0], state.playing, state.slots, state.gains, state.item_values)
     order, count = state.order, run.in_play
     taste = state.user_values[user]  # The share of the history in the tail, or -1 without one.
     weight, pull = 1 - run.strength, run.strength * (taste >= 0)
@@ -129,9 +123,7 @@ def _xquad(state: State, user: int) -> None:
         takes_tail = head == count
         if head < count and tail < count:
             lead = weight * (gains[slots[tail]] - gains[slots[head]])
-            lead += pull * (
-                taste * (1 - tails / max(size, 1)) - (1 - taste) * (1 - (size - tails) / max(size, 1))
-            )
+            lead += pull * (taste * (1 - tails / max(size, 1)) - (1 - taste) * (1 - (size - tails) / max(size, 1)))
             takes_tail = lead > SAME_KEY or (lead >= -SAME_KEY and tail < head)
         order[size] = tail if takes_tail else head
         tail, tails, head = tail + takes_tail, tails + takes_tail, head + (not takes_tail)

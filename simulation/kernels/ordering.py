@@ -80,9 +80,7 @@ def _sort_few(work: Floats, weights: int, keys: int, order: Places, size: int) -
         heavy, light = work[BEFORE, at] + SAME_WEIGHT, work[BEFORE, at] - SAME_WEIGHT
         key, ahead = work[AFTER, at] + SAME_KEY, 0
         for other in range(size):
-            ahead += (work[BEFORE, other] > heavy) | (
-                (work[BEFORE, other] >= light) & (work[AFTER, other] > key)
-            )
+            ahead += (work[BEFORE, other] > heavy) | ((work[BEFORE, other] >= light) & (work[AFTER, other] > key))
         while order[ahead] != _FREE:  # Those who tie take the next places.
             ahead = ahead + 1 if ahead + 1 < size else 0
         order[ahead] = work[SPARE, at]

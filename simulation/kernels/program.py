@@ -35,9 +35,7 @@ def room(pressure: float, c: float) -> float:
 
 
 @kernel
-def solve(
-    work: Floats, count: int, relevant: int, alpha: float, budget: float, spare: Places
-) -> tuple[bool, bool]:
+def solve(work: Floats, count: int, relevant: int, alpha: float, budget: float, spare: Places) -> tuple[bool, bool]:
     """Write WEIGHT, and KEY if there is a price. See `within_budget` for what it returns.
 
     `relevant` is 0 where there are no caps, and `budget` infinite where there is none.

@@ -8,17 +8,7 @@ from simulation.compiled import kernel
 from simulation.kernels.calendar import schedule, take_next
 from simulation.kernels.handle import State
 from simulation.kernels.signals import raise_price, refresh, refresh_all
-from simulation.kernels.state import (
-    DELIVERED,
-    DUAL,
-    GAVE_UP,
-    LOST,
-    NOBODY,
-    QUEUED,
-    RETURNED,
-    SERVED,
-    UNRELEASED,
-)
+from simulation.kernels.state import DELIVERED, DUAL, GAVE_UP, LOST, NOBODY, QUEUED, RETURNED, SERVED, UNRELEASED
 
 EVERY_ITEM = A_RETURN = np.int64(-1)
 
@@ -97,14 +87,7 @@ def receive_next(state: State, now: int) -> None:
             item = state.items[each]
             if item.copies and not state.status[each] & UNRELEASED:
                 top_up = max(item.copies - item.shelf + item.waiting, 0)
-                _shelve(
-                    state,
-                    now,
-                    DELIVERED,
-                    each,
-                    user,
-                    run.restock_quantity if run.restock_quantity else top_up,
-                )
+                _shelve(state, now, DELIVERED, each, user, run.restock_quantity if run.restock_quantity else top_up)
         schedule(state, now + run.restock_every, EVERY_ITEM, NOBODY, copies, now)
     else:
         state.items[number].on_order -= copies
@@ -186,14 +169,7 @@ def _move(run: Any, item: Any, now: int, copies: int) -> None:
 def _enqueue(state: State, now: int, number: int, user: int, slot: int, gain: float) -> None:
     run, item = state.run[0], state.items[number]
     waiter = state.waiters[run.waiters]
-    waiter.time, waiter.item, waiter.user, waiter.slot, waiter.gain, waiter.done = (
-        now,
-        number,
-        user,
-        slot,
-        gain,
-        0,
-    )
+    waiter.time, waiter.item, waiter.user, waiter.slot, waiter.gain, waiter.done = (now, number, user, slot, gain, 0)
     if item.waiting:
         state.waiters[item.last_waiter].next = run.waiters
     else:

@@ -40,9 +40,7 @@ def advance(state: State, now: int) -> int:
         soonest = min(min(due, gives_up), min(visit, request))
         if soonest > now:
             return soonest - now if soonest < run.end else FINISHED
-        free = min(
-            len(state.dues) - run.dues, len(state.waiters) - run.waiters, len(state.events) - run.events
-        )
+        free = min(len(state.dues) - run.dues, len(state.waiters) - run.waiters, len(state.events) - run.events)
         if free < headroom(state):
             return WANTS_ROOM
         if due == soonest:
@@ -100,9 +98,7 @@ def build_up(state: State, user: int, position: int) -> tuple[float, bool]:
     item = state.items[state.playing[place]]
     step = state.steps[position] * item.appeal
     if run.sensitivity:
-        step *= math.exp(
-            run.sensitivity * (state.gains[state.slots[place]] - state.gains[state.offsets[user]])
-        )
+        step *= math.exp(run.sensitivity * (state.gains[state.slots[place]] - state.gains[state.offsets[user]]))
     # On a grid of 2⁻⁵², sums under 2 are exact: the same steps give the same p in any order.
     step = (min(step, 1.0) + 1.0) - 1.0
     item.p += step
@@ -147,9 +143,7 @@ def _tally(state: State, user: int) -> None:
     run.visits += 1
     ideal, found = 0.0, 0
     for slot in range(np.uint64(state.offsets[user]), np.uint64(state.offsets[user + 1])):
-        if (run.repeat or not given[slot]) and not (
-            run.hidden & UNRELEASED and status[candidates[slot]] & UNRELEASED
-        ):
+        if (run.repeat or not given[slot]) and not (run.hidden & UNRELEASED and status[candidates[slot]] & UNRELEASED):
             if not found:
                 run.first_available += status[candidates[slot]] == 0
             ideal += discounts[found] * gains[slot]

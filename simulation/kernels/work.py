@@ -63,9 +63,7 @@ def copy_row(work: Floats, source: int, target: int, count: int) -> None:
 
 
 @kernel
-def select(
-    work: Floats, row: int, count: int, least: float, greatest: float, places: Places, size: int
-) -> int:
+def select(work: Floats, row: int, count: int, least: float, greatest: float, places: Places, size: int) -> int:
     """Append to `places[:size]` those whose value is in a range, and return the new size.
 
     Testing 64 at a time into the bits of a word vectorises, which appending one by one does not.
@@ -82,6 +80,4 @@ def select(
 
 @intrinsic
 def _lowest_bit(context: Any, bits: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, _, values: builder.cttz(
-        values[0], cgutils.true_bit
-    )
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)

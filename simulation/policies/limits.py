@@ -52,7 +52,7 @@ class LimitedProgram:
             list_by_weight(work, count, order, most, keyed)
             return relaxed
         mainstream = work[MAINSTREAM, :count] if budget < np.inf else np.zeros(count)
-        attainable = max(budget, mainstream @ weights + 1e-12) if budget < np.inf else 0.0
+        attainable = max(budget, float(mainstream @ weights) + 1e-12) if budget < np.inf else 0.0
         prices, breached = self._prices(work[GAIN, :count], work[CAP, :count], mainstream, attainable, rows)
 
         # The caps stand as the recommender's order set them, and are filled in the order of the adjusted gains.
@@ -81,6 +81,6 @@ class LimitedProgram:
             program.solve(table[0], table[1], table[2], budget)
             self._known[key] = (
                 np.array(program.further.dual_value),
-                bool(np.max(program.breach.value) > TOLERANCE),
-            )  # type: ignore[arg-type]
+                bool((np.array(program.breach.value) > TOLERANCE).any()),
+            )
         return self._known[key]

@@ -55,9 +55,7 @@ def rerank(
     limit = inf if budget is None else budget
     status = count and _kernel()(scores, pressures, mainstreams, c, alpha, relevant, limit, order, weights)
     if status == NOT_FINITE:
-        raise InputError(
-            "scores, pressure and mainstream should be finite numbers, but one holds NaN or infinity."
-        )
+        raise InputError("scores, pressure and mainstream should be finite numbers, but one holds NaN or infinity.")
     return tuple.__new__(Ranking, (order, weights, status == RELAXED))  # Quicker than Ranking(...).
 
 
@@ -65,9 +63,7 @@ def rerank(
 def _kernel() -> Callable[..., int]:
     """Compiled for one signature, to call without numba looking at the types each time."""
     given = Array(float64, 1, "C", readonly=True)
-    return rerank_arrays.compile(
-        (given, given, given, float64, float64, int64, float64, int64[::1], float64[::1])
-    )
+    return rerank_arrays.compile((given, given, given, float64, float64, int64, float64, int64[::1], float64[::1]))
 
 
 def checked(
@@ -85,9 +81,7 @@ def checked(
     mainstreams = scores if mainstream is None else np.asarray(mainstream, np.float64, "C")
     if scores.ndim != 1 or not scores.shape == pressures.shape == mainstreams.shape:
         shapes = ", ".join(str(np.shape(each)) for each in (scores, pressure, mainstream) if each is not None)
-        raise InputError(
-            f"scores, pressure and mainstream should be flat and of one length, but have shapes {shapes}."
-        )
+        raise InputError(f"scores, pressure and mainstream should be flat and of one length, but have shapes {shapes}.")
     if not 0 <= alpha <= 1:
         raise InputError(f"alpha is {alpha}, but should be from 0 to 1.")
     if not c >= 0:
@@ -95,7 +89,5 @@ def checked(
     if not relevant >= 1 or relevant % 1:
         raise InputError(f"relevant is {relevant}, but should be a whole number, 1 or more.")
     if (mainstream is None) != (budget is None) or budget != budget:
-        raise InputError(
-            "mainstream and budget go together: give both, with a number for budget, or neither."
-        )
+        raise InputError("mainstream and budget go together: give both, with a number for budget, or neither.")
     return scores, pressures, mainstreams

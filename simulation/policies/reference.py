@@ -42,9 +42,7 @@ class Program:
         self.gains.value, self.caps.value, self.mainstream.value = gains, caps, mainstream
         self.budget.value = budget
         # Caps go down to 10⁻⁸, under HiGHS's usual tolerance. A warm start would let one solve sway the next.
-        self._problem.solve(
-            solver=cp.HIGHS, warm_start=False, presolve="off", primal_feasibility_tolerance=1e-10
-        )
+        self._problem.solve(solver=cp.HIGHS, warm_start=False, presolve="off", primal_feasibility_tolerance=1e-10)
         if self._problem.status != cp.OPTIMAL:
             raise ArithmeticError(f"HiGHS ended with the status {self._problem.status}.")
         return np.asarray(self.weights.value)
@@ -81,5 +79,5 @@ def reference_weights(
     program, unused = _program(len(scores), get_ident()), np.zeros(len(scores))
     if budget is None or budget == np.inf:
         return program.solve(scores, caps, unused, 0.0)
-    least = mainstreams @ program.solve(-mainstreams, caps, unused, 0.0)
+    least = float(mainstreams @ program.solve(-mainstreams, caps, unused, 0.0))
     return program.solve(scores, caps, mainstreams, max(budget, least + 1e-12))

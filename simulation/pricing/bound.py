@@ -42,7 +42,9 @@ def bound(scenario: Scenario) -> Bound:
     value, head_start = program.ceiling(prices)[0], _head_start(scenario) * bool(prices @ supply)
     if head_start <= HEAD_START_NOTED:
         return Bound(value)
-    cause = f"the full shelves at the start add up to {head_start:.0%} to the supply of loans; raise warmup_days or days"
+    cause = (
+        f"the full shelves at the start add up to {head_start:.0%} to the supply of loans; raise warmup_days or days"
+    )
     if head_start > HEAD_START_REFUSED:
         return Bound(np.nan, f"No bound: it is for the long run, and {cause}.")
     return Bound(value, f"The bound is for the long run, and {cause}.")
@@ -59,21 +61,15 @@ def _obstacle(scenario: Scenario) -> str:
     config = scenario.config
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
     if config.choice.model != "sample":
-        return (
-            "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
-        )
+        return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
     if config.choice.sensitivity:
         return "it needs choice.sensitivity: 0"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:
         return "it needs steady Poisson demand, without replayed visits, weekdays or surges"
     if stock.releases:
         return "it needs every item to be there from the start"
-    if restock and (
-        stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)
-    ):
-        return (
-            "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
-        )
+    if restock and (stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)):
+        return "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
     if not stock.loan_days and config.warmup_days:
         return "for sales it is on the whole run, so it needs warmup_days: 0"
     return ""

@@ -63,9 +63,7 @@ class Planner:
         users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
         supply = self._stock(outlook, horizon) / (self.turnaround if horizon is None else horizon.spans.sum())
         per_visit = supply / outlook.traffic, self._direct(outlook) / outlook.traffic
-        program = Allocation(
-            self._table, users, visits / visits.sum(), scenario.steps, scenario.appeal, *per_visit
-        )
+        program = Allocation(self._table, users, visits / visits.sum(), scenario.steps, scenario.appeal, *per_visit)
         prices = np.where(supply > 0, program.descend(((0.02, 40),)), np.inf)[self.items]
         shape = 1 if horizon is None else PHASES, len(self.items)
         usual = np.tile(prices.astype(np.float32)[:, None], (shape[0], 1, QUANTILES))
@@ -98,9 +96,7 @@ class Planner:
         stock, direct = self._stock(outlook, horizon)[self.items], self._direct(outlook)[self.items]
         usual, luck = np.zeros_like(plan.usual), rng.random(len(stock))
         usual[:, stock == 0] = np.inf
-        taken = (
-            traffic * plan.curves[..., 1:FIRM_GAIN].sum(axis=2, dtype=np.float64).max(axis=0) * (stock > 0)
-        )
+        taken = traffic * plan.curves[..., 1:FIRM_GAIN].sum(axis=2, dtype=np.float64).max(axis=0) * (stock > 0)
         wanted = (taken + direct) * (self.turnaround if horizon is None else horizon.spans.sum())
         plenty = np.ceil(wanted + 7 * np.sqrt(wanted) + 3 * (wanted > 0)).astype(np.int64)
         if horizon is None:
@@ -123,25 +119,19 @@ class Planner:
             users = self._imagined(outlook, min(len(phases), 3), rng)
             plan.curves[phase] *= 1 - weight
             rivals = plan.usual[phase], rng.integers(2**62)
-            drawn = observe(
-                self._table, self._rows, outlook.given, users, *choice, *rivals, weight, plan.curves[phase]
-            )
+            drawn = observe(self._table, self._rows, outlook.given, users, *choice, *rivals, weight, plan.curves[phase])
         return drawn * outlook.traffic
 
     def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Wholes:
         """Users for a part of a round, each drawn as near to their share as can be."""
         count = min(max(VISITS_A_ROUND, len(self.items)), 50 * len(outlook.users) + 500) // parts
         total = np.cumsum(outlook.users)
-        return np.minimum(
-            np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count), len(total) - 1
-        )
+        return np.minimum(np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count), len(total) - 1)
 
     def _horizon(self, outlook: Outlook) -> Horizon | None:
         if self.turnaround:
             return None
-        sellable = min(
-            self.scenario.copies[self.items].sum(), 10 * outlook.traffic * self.scenario.config.days
-        )
+        sellable = min(self.scenario.copies[self.items].sum(), 10 * outlook.traffic * self.scenario.config.days)
         return Horizon.ahead(self.scenario, outlook.now, int(sellable) + len(self.items))
 
     def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Wholes:

@@ -32,9 +32,7 @@ class Opening:
         planner, config = Planner(scenario), scenario.config
         if config.arrivals.per_day is None:
             return cls(planner, None)
-        outlook = Outlook(
-            0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN
-        )
+        outlook = Outlook(0, config.arrivals.per_day, _expected_users(scenario, None), scenario.copies, NOTHING_GIVEN)
         return cls(planner, planner.opening(outlook, stream(config.seed, "opening costs")))
 
     def pricer(self) -> "Pricer":
@@ -47,16 +45,14 @@ class Pricer:
         config = self._scenario.config
         self._rng = stream(config.seed, "costs")
         self._end = ticks(config.days)
-        self._drifts = (
-            not self._planner.turnaround or not config.choice.repeat or self._scenario.replay is not None
-        )
+        self._drifts = not self._planner.turnaround or not config.choice.repeat or self._scenario.replay is not None
         self._planned = 0, 0  # At which tick and visit.
         self._shown: tuple[Plan | None, int] = None, 0
 
     def review(
         self, now: int, past: Stream, shelves: Wholes, given: NDArray[np.uint8]
     ) -> tuple[tuple[Wholes, Wholes, Singles] | None, int]:
-        """The items with costs, where those of each start, and the costs, if they have changed; and when to review again."""
+        """The priced items, where each one's costs start, and the costs, if they changed; and when to review again."""
         plan, traffic = self._plan, self._traffic(now, past[0])
         again = now + self._end // CHECKS + 1
         if traffic is None:
@@ -65,9 +61,7 @@ class Pricer:
         expired = plan is not None and plan.horizon is not None and plan.horizon.expires <= now < self._end
         since, visits = now - self._planned[0], len(past[0]) - self._planned[1]
         # Replayed users are only learnt as they come, so each doubling of the visits is worth a plan.
-        enough = (
-            VISITS_BETWEEN if self._scenario.replay is None else min(VISITS_BETWEEN, self._planned[1] + 100)
-        )
+        enough = VISITS_BETWEEN if self._scenario.replay is None else min(VISITS_BETWEEN, self._planned[1] + 100)
         stale = self._drifts and since >= self._end // REPLANS and visits >= enough
         if surprised or stale or expired:
             outlook = Outlook(now, traffic, _expected_users(self._scenario, past[1]), shelves, given)

@@ -39,9 +39,7 @@ class Allocation:
         copies = max(ENOUGH_USERS // len(self.users), 1) if blur else 1
         users, shares = np.repeat(self.users, copies), np.repeat(self.shares / copies, copies)
         value, demand = surplus(self.table, users, shares, self.steps, self.appeal, prices, blur)
-        return value + float(
-            prices @ self.supply + (1 - prices) @ self.direct
-        ), self.supply - self.direct - demand
+        return value + float(prices @ self.supply + (1 - prices) @ self.direct), self.supply - self.direct - demand
 
     def best_prices(self) -> Floats:
         if np.diff(self.table[0])[self.users].sum() * len(self.steps) <= SMALL:
@@ -67,9 +65,7 @@ class Allocation:
         with threadpool_limits(1):
             for blur, evaluations in stages:
                 options = {"maxfun": evaluations, "ftol": 1e-9, "gtol": 0.0}
-                scaled = minimize(
-                    objective, scaled, (blur,), "L-BFGS-B", True, bounds=limits, options=options
-                ).x
+                scaled = minimize(objective, scaled, (blur,), "L-BFGS-B", True, bounds=limits, options=options).x
         prices[free] = np.clip(scaled / scale, 0, 1)
         return prices
 
@@ -91,14 +87,9 @@ class Allocation:
         item = self.table[1][slots][entry]
         demand = self.shares[owners][entry] * self.steps[position] * self.appeal[item]
         x, ones, each = np.arange(len(entry)), np.ones(len(entry)), np.arange(count)
-        rows = np.concatenate(
-            (item, count + entry, count + len(slots) + owners[entry] * length + position, each)
-        )
+        rows = np.concatenate((item, count + entry, count + len(slots) + owners[entry] * length + position, each))
         matrix = coo_array(
-            (
-                np.concatenate((demand, ones, ones, np.ones(count))),
-                (rows, np.concatenate((x, x, x, len(x) + each))),
-            )
+            (np.concatenate((demand, ones, ones, np.ones(count))), (rows, np.concatenate((x, x, x, len(x) + each))))
         )
         solved = linprog(
             -np.concatenate((demand * self.table[2][slots][entry], np.ones(count))),

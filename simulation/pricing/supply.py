@@ -50,9 +50,7 @@ class Horizon:
     def ahead(cls, scenario: Scenario, now: int, cells_per_step: int) -> Self:
         end, restock = ticks(scenario.config.days), scenario.config.stock.restock
         every = min(ticks(restock.every_days), end) if restock and restock.every_days else end
-        quantity = (
-            restock and restock.quantity
-        ) or 0  # Without one, shelves are topped up and nothing carries over.
+        quantity = (restock and restock.quantity) or 0  # Without one, shelves are topped up and nothing carries over.
         now = min(now, end - 1)
         steps = min(CELLS // cells_per_step, STEPS)
         per_period = PHASES * max(steps * every // end // PHASES, 2)
@@ -65,9 +63,7 @@ class Horizon:
         left = stops > now
         expires = stops[-1] if stops[-1] >= end or not quantity else starts[len(starts) // 2]
         deliveries = quantity * (within == per_period - 1)
-        return cls(
-            np.append(now, stops[left]), within[left] * PHASES // per_period, deliveries[left], int(expires)
-        )
+        return cls(np.append(now, stops[left]), within[left] * PHASES // per_period, deliveries[left], int(expires))
 
     @property
     def spans(self) -> Floats:

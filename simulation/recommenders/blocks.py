@@ -41,9 +41,7 @@ def best_of_rows(
         real = kept > -np.inf
         return real.sum(axis=1), chosen[real], kept[real]
 
-    counts, chosen, values = (
-        np.concatenate(part) for part in zip(*over_blocks(best, rows, columns), strict=True)
-    )
+    counts, chosen, values = (np.concatenate(part) for part in zip(*over_blocks(best, rows, columns), strict=True))
     return np.concatenate(([0], np.cumsum(counts))), chosen, values
 
 

@@ -7,9 +7,7 @@ from simulation.recommenders.blocks import Block, best_of_rows
 from simulation.recommenders.models import Model
 
 
-def candidates_from(
-    model: Model, history: History, items: int, most: int, exclude_history: bool
-) -> Candidates:
+def candidates_from(model: Model, history: History, items: int, most: int, exclude_history: bool) -> Candidates:
     offsets = history.offsets
 
     def block(start: int, stop: int) -> Block:

@@ -31,20 +31,15 @@ def fit_svd(
     ratings, users = stars(history), len(history.offsets) - 1
     mean = float(ratings.mean())
     tastes, traits = (
-        rng.standard_normal((size, factors), np.float32) * np.float32(INITIAL_SPREAD)
-        for size in (users, items)
+        rng.standard_normal((size, factors), np.float32) * np.float32(INITIAL_SPREAD) for size in (users, items)
     )
     user_bias, item_bias = np.zeros(users, np.float32), np.zeros(items, np.float32)
     order = rng.permutation(len(ratings))
     rows = history.users()[order], history.items[order], (ratings[order] - mean).astype(np.float32)
     for _ in range(epochs):
-        _epoch(
-            *rows, tastes, traits, user_bias, item_bias, np.float32(learning_rate), np.float32(regularisation)
-        )
+        _epoch(*rows, tastes, traits, user_bias, item_bias, np.float32(learning_rate), np.float32(regularisation))
     if not (np.isfinite(traits).all() and np.isfinite(tastes).all()):
-        raise InputError(
-            f"recommender.learning_rate is {learning_rate:g}, at which the fit diverges. Lower it."
-        )
+        raise InputError(f"recommender.learning_rate is {learning_rate:g}, at which the fit diverges. Lower it.")
 
     def scores(start: int, stop: int) -> Block:
         block = tastes[start:stop] @ traits.T

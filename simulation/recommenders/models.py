@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simulation.config.recommender import DEFAULTS, NEED_RATINGS, Recommender
+from simulation.config.recommender import DEFAULTS, NEED_RATINGS, Name, Recommender
 from simulation.data.dataset import History
 from simulation.data.popularity import popularity
 from simulation.errors import InputError
@@ -17,7 +17,7 @@ from simulation.streams import stream
 Model = Callable[[int, int], Block]
 
 
-def model_name(recommender: Recommender, history: History) -> str:
+def model_name(recommender: Recommender, history: History) -> Name:
     return recommender.name or ("als" if history.ratings is None else "svd")
 
 
@@ -25,13 +25,9 @@ def fit_model(recommender: Recommender, history: History, items: int, seed: int)
     name = model_name(recommender, history)
     settings = DEFAULTS[name] | recommender.settings()
     if unused := settings.keys() - DEFAULTS[name].keys():
-        raise InputError(
-            f"recommender gives {', '.join(unused)}, which {name} does not take. Set recommender.name."
-        )
+        raise InputError(f"recommender gives {', '.join(unused)}, which {name} does not take. Set recommender.name.")
     if name in NEED_RATINGS and history.ratings is None:
-        raise InputError(
-            f"recommender.name is '{name}', but a log has no ratings. Use als, popular or random."
-        )
+        raise InputError(f"recommender.name is '{name}', but a log has no ratings. Use als, popular or random.")
     rng = stream(seed, "recommender")
     if name == "svd":
         return fit_svd(history, items, rng, **settings)  # type: ignore[arg-type]

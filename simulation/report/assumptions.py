@@ -13,19 +13,17 @@ CONSTRAINED = (
 
 def assumptions(config: dict[str, Any]) -> Iterator[str]:
     data, arrivals, choice, stock = (config[name] for name in ("data", "arrivals", "choice", "stock"))
-    source = next(
-        (f"{key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None
-    )
+    source = next((f"{key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None)
     source = source or (f"MovieLens {data['movielens']}" if "movielens" in data else "a synthetic catalogue")
-    model = (
-        ""
-        if "scores" in data
-        else f" by {config['recommender'].get('name', 'als' if 'log' in data else 'svd')}"
-    )
-    yield f"Each user has up to {config['candidates']} candidates, taken from {source}{model}; {config['list_length']} are shown."
+    model = "" if "scores" in data else f" by {config['recommender'].get('name', 'als' if 'log' in data else 'svd')}"
     yield (
-        f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured. "
-        f"Each policy has {config['replications']} replications from seed {config['seed']}, and all face the same customers."
+        f"Each user has up to {config['candidates']} candidates, taken from {source}{model}; {config['list_length']}"
+        " are shown."
+    )
+    yield (
+        f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured. Each"
+        f" policy has {config['replications']} replications from seed {config['seed']}, and all face the same"
+        " customers."
     )
     visits = (
         f"are replayed from {_name(arrivals['file'])}"
@@ -39,15 +37,16 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
     ]
     yield f"Visits {visits}, and a full list draws {choice['rate']:.3g} demands.{''.join(extras)}"
     if choice["model"] == "accumulate":
-        yield "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real customers."
+        yield (
+            "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real"
+            " customers."
+        )
     if choice["sensitivity"]:
         yield f"A worse item draws less demand (choice.sensitivity: {choice['sensitivity']:g})."
     else:
         yield "A worse list sells as much as a better one (choice.sensitivity: 0), which flatters re-ranking."
     if direct := config.get("direct"):
-        amount = (
-            f"{direct['share']:.0%} of all demand" if "share" in direct else f"as in {_name(direct['file'])}"
-        )
+        amount = f"{direct['share']:.0%} of all demand" if "share" in direct else f"as in {_name(direct['file'])}"
         yield f"Customers also ask for items themselves: {amount}."
     yield f"{_copies(stock['copies'])} {_loans(stock)} {_when_out(stock)}"
     if any(policy["name"] == "constrained" for policy in config["policies"].values()):

@@ -63,9 +63,7 @@ def main_world(results: Results) -> pd.DataFrame:
     cases = results.summary
     for key in shared_keys(results):
         usual = setting(results, key)
-        alike = cases[
-            cases[key].map(lambda value, usual=usual: pd.notna(value) and value == usual).astype(bool)
-        ]
+        alike = cases[cases[key].map(lambda value, usual=usual: pd.notna(value) and value == usual).astype(bool)]
         cases = alike if len(alike) else matching(cases, cases.iloc[0], [key])
     return cases
 

@@ -11,18 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from simulation.errors import InputError, suggest
 from simulation.report import cases as pick
 from simulation.report.names import with_alpha_and_c
-from simulation.report.style import (
-    COLOURS,
-    MARKERS,
-    Chart,
-    as_percent,
-    legend,
-    legible,
-    look,
-    panels,
-    shades,
-    styled,
-)
+from simulation.report.style import COLOURS, MARKERS, Chart, as_percent, legend, legible, look, panels, shades, styled
 from simulation.results.results import Results
 
 MOST_CURVES = 8
@@ -94,17 +83,10 @@ def tradeoff(results: Results) -> Chart:
             "linestyle": "",
         }
         left.plot(
-            "served_share",
-            "ndcg",
-            data=cases[cases["policy"] == case["policy"]],
-            alpha=0.3,
-            markersize=4,
-            **style,
+            "served_share", "ndcg", data=cases[cases["policy"] == case["policy"]], alpha=0.3, markersize=4, **style
         )
-        errors = {"xerr": _error(case, "served_share"), "yerr": _error(case, "ndcg")}
-        handles.append(
-            left.errorbar(case["served_share"], case["ndcg"], markersize=7, **errors, **style).lines[0]
-        )
+        errors: dict[str, Any] = {"xerr": _error(case, "served_share"), "yerr": _error(case, "ndcg")}
+        handles.append(left.errorbar(case["served_share"], case["ndcg"], markersize=7, **errors, **style).lines[0])
         right.errorbar(case["value"], place, xerr=_error(case, "value"), markersize=7, capsize=3, **style)
     left.set(title="Relevance against availability", xlabel=TITLES["served_share"], ylabel=TITLES["ndcg"])
     as_percent(left.xaxis)
@@ -138,16 +120,12 @@ def heat_map(results: Results, policy: str | None = None) -> Chart:
         for axis, values in ((panel.xaxis, grid.columns), (panel.yaxis, grid.index)):
             every = math.ceil(len(values) / 8)
             axis.set_ticks(range(0, len(values), every), [f"{value:.3g}" for value in values[::every]])
-        for (row, column), value in np.ndenumerate(
-            grid.to_numpy() if max(grid.shape) <= 7 else np.empty((0, 0))
-        ):
-            colour = "black" if image.norm(value) > 0.55 else "white"
+        for (row, column), value in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= 7 else np.empty((0, 0))):
+            colour = "black" if value > 0.45 * grid.min(axis=None) + 0.55 * grid.max(axis=None) else "white"
             panel.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
         panel.set(title=TITLES[metric], xlabel="α", ylabel="c")
         panel.grid(False)
-    chart.suptitle(
-        legible(", ".join(filter(None, (policy, pick.settings_name(best, held)))), 100), fontsize="medium"
-    )
+    chart.suptitle(legible(", ".join(filter(None, (policy, pick.settings_name(best, held)))), 100), fontsize="medium")
     return chart
 
 
@@ -168,9 +146,7 @@ def sweep(results: Results, key: str) -> Chart:
         cases = cases[cases[key].map(pick.value_name).isin(names)] if reads else cases
         for panel, metric in zip(axes, metrics, strict=True):
             if reads:
-                places = (
-                    cases[key] if numeric else [names.index(pick.value_name(value)) for value in cases[key]]
-                )
+                places = cases[key] if numeric else [names.index(pick.value_name(value)) for value in cases[key]]
                 line = panel.plot(places, cases[metric], marker="o", markersize=3.5, **style)[0]
                 band = cases[f"{metric}_low"], cases[f"{metric}_high"]
                 panel.fill_between(places, *band, color=style["color"], alpha=0.15, linewidth=0)
@@ -179,14 +155,12 @@ def sweep(results: Results, key: str) -> Chart:
         handles.append(line)
         labels.append(pick.case_name(results, best.mask(best.index == key)))
     if "bound" in varied and varied["bound"].notna().any():
-        handles += axes[2].plot(
-            values if numeric else range(len(names)), varied["bound"], ":", color="#777777"
-        )
+        handles += axes[2].plot(values if numeric else range(len(names)), varied["bound"], ":", color="#777777")
         labels.append("upper bound")
     for panel, metric in zip(axes, metrics, strict=True):
         panel.set(title=TITLES[metric], xlabel=legible(pick.key_name(key), 40))
         if not numeric:
-            slant = {"rotation": 20, "ha": "right"} if sum(map(len, names)) > 28 else {}
+            slant: dict[str, Any] = {"rotation": 20, "ha": "right"} if sum(map(len, names)) > 28 else {}
             panel.set_xticks(range(len(names)), [legible(name, 24) for name in names], **slant)
     as_percent(axes[0].yaxis)
     legend(chart, handles, labels)

@@ -59,7 +59,10 @@ def _verdict(results: Results, cases: pd.DataFrame) -> Iterator[str]:
         gain = _gain(difference(results, best, second), second["value"])
         yield f"It is clearly ahead of the next policy, {pick.case_name(results, second)}: {gain}."
     if (cases["policy"] == best["policy"]).sum() > 1:
-        yield "Its setting is the best of several on these same customers, which flatters it; shelfsim tune checks on fresh ones."
+        yield (
+            "Its setting is the best of several on these same customers, which flatters it; shelfsim tune checks on"
+            " fresh ones."
+        )
     if pd.notna(best.get("bound_share")):
         yield f"It reaches {best['bound_share']:.1%} of an upper bound that no policy can pass in expectation."
 
@@ -67,11 +70,7 @@ def _verdict(results: Results, cases: pd.DataFrame) -> Iterator[str]:
 def _gain(gain: Estimate, base: float) -> str:
     scale, form = (base, "+.1%") if base else (1, "+.3g")
     form = "+.2%" if base and abs(gain.mean) < 0.01 * base else form
-    interval = (
-        f" (95% interval {gain.low / scale:{form}} to {gain.high / scale:{form}})"
-        if pd.notna(gain.low)
-        else ""
-    )
+    interval = f" (95% interval {gain.low / scale:{form}} to {gain.high / scale:{form}})" if pd.notna(gain.low) else ""
     return f"{gain.mean / scale:{form}}{interval}"
 
 
@@ -104,9 +103,7 @@ def _across_worlds(results: Results) -> Iterator[str]:
 
 
 def _settling(results: Results, cases: pd.DataFrame) -> Iterator[str]:
-    if pick.setting(results, "stock.loan_days") is None and not any(
-        "loan_days" in key for key in results.keys
-    ):
+    if pick.setting(results, "stock.loan_days") is None and not any("loan_days" in key for key in results.keys):
         if pick.setting(results, "stock.restock") is None:
             yield "Copies are sold and not replaced, so the run never settles: these figures hold for its length only."
         return

@@ -26,7 +26,5 @@ def figure_files(keys: Sequence[str]) -> dict[str, tuple[str, str | None]]:
 
 def with_alpha_and_c(keys: Sequence[str]) -> list[str]:
     """The policies whose α and c are both swept."""
-    stems = [
-        key.removesuffix(".alpha") for key in keys if key.startswith("policies.") and key.endswith(".alpha")
-    ]
+    stems = [key.removesuffix(".alpha") for key in keys if key.startswith("policies.") and key.endswith(".alpha")]
     return [stem.removeprefix("policies.") for stem in stems if f"{stem}.c" in keys]

@@ -32,9 +32,7 @@ class Page:
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
         environment.tests["image"] = lambda content: isinstance(content, bytes)
-        template = environment.from_string(
-            files("simulation.report").joinpath("page.html").read_text("utf-8")
-        )
+        template = environment.from_string(files("simulation.report").joinpath("page.html").read_text("utf-8"))
         return template.render(page=self, whole=whole, version=__version__)
 
 

@@ -45,9 +45,7 @@ def report_files(keys: Sequence[str]) -> list[str]:
 
 
 def publish(results: Results, folder: Folder) -> None:
-    from simulation.report import (
-        figures,  # matplotlib is slow to import, and a run without a folder needs none.
-    )
+    from simulation.report import figures  # matplotlib is slow to import, and a run without a folder needs none.
 
     exhibits = [_comparison(results)]
     cases = pick.main_world(results)
@@ -88,12 +86,8 @@ def replot(path: str | os.PathLike[str]) -> Results:
 
 def _comparison(results: Results) -> Exhibit:
     shown = results.summary.loc[results.leading(MOST_ROWS)]
-    metrics = {
-        name: column for name, column in COLUMNS.items() if name in shown and shown[name].notna().any()
-    }
-    metrics |= {
-        name: (f"Mean {name[6:]} shown", ".4g") for name in results.metrics if name.startswith("shown_")
-    }
+    metrics = {name: column for name, column in COLUMNS.items() if name in shown and shown[name].notna().any()}
+    metrics |= {name: (f"Mean {name[6:]} shown", ".4g") for name in results.metrics if name.startswith("shown_")}
     rows = []
     for _, case in shown.iterrows():
         row = {"Policy": pick.case_name(results, case)} | {
@@ -101,15 +95,14 @@ def _comparison(results: Results) -> Exhibit:
         }
         row |= {title: _cell(case, name, form) for name, (title, form) in metrics.items()}
         paired = pick.rows_of(results, results.comparison, case)
-        rows.append(
-            row | {"Value less baseline": _cell(paired.iloc[0], "value", "+.4f") if len(paired) else ""}
-        )
+        rows.append(row | {"Value less baseline": _cell(paired.iloc[0], "value", "+.4f") if len(paired) else ""})
     cut = f" These are the best {len(shown)} of {len(results.summary):,}; summary.csv has all." * (
         len(shown) < len(results.summary)
     )
     caption = (
-        "Means ± 95% intervals; the last column is paired by customer. Served share is demand served at once, over what "
-        "full lists would draw. Fill rate ignores demand that a short list never raised. Value is the gain served per visit."
+        "Means ± 95% intervals; the last column is paired by customer. Served share is demand served at once, over what"
+        " full lists would draw. Fill rate ignores demand that a short list never raised. Value is the gain served per"
+        " visit."
     )
     return Exhibit("The comparison", caption + cut, pd.DataFrame(rows))
 
@@ -128,12 +121,11 @@ def _shortages(results: Results) -> list[Exhibit]:
                 item if pd.isna(title) else f"{title} [{item}]"
                 for item, title in zip(items["item"], items["title"], strict=True)
             ],
-            **{
-                name.capitalize(): items[name].map("{:,}".format).to_list()
-                for name in ("copies", "demands", "missed")
-            },
+            **{name.capitalize(): items[name].map("{:,}".format).to_list() for name in ("copies", "demands", "missed")},
             "Shelf empty": items["empty_share"].map("{:.0%}".format).to_list(),
         }
     )
-    caption = f"Under {pick.case_name(results, base)}, in the first replication. Missed demands were not served at once."
+    caption = (
+        f"Under {pick.case_name(results, base)}, in the first replication. Missed demands were not served at once."
+    )
     return [Exhibit("The items that run out most", caption if len(table) else "None ran out.", table)]

@@ -42,9 +42,7 @@ class Chart(Figure):
 
     def png(self, dpi: int = 150) -> bytes:
         image = io.BytesIO()
-        self.savefig(
-            image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-        )
+        self.savefig(image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         return image.getvalue()
 
     def _repr_png_(self) -> bytes:
@@ -58,9 +56,7 @@ def styled(draw: Callable[P, Chart]) -> Callable[P, Chart]:
             chart = draw(*arguments, **keywords)
             for text in chart.findobj(matplotlib.text.Text):
                 if not text.get_text().isascii():
-                    text.set_fontfamily(
-                        ["DejaVu Sans", *filter(None, {_font_for(each) for each in text.get_text()})]
-                    )
+                    text.set_fontfamily(["DejaVu Sans", *filter(None, {_font_for(each) for each in text.get_text()})])
             return chart
 
     return in_style
@@ -100,9 +96,7 @@ def legible(text: str, most: int = 36) -> str:
     text = " ".join(text.split())
     text = text if len(text) <= most else f"{text[: most - 1]}…"
     return "".join(
-        each
-        if each.isascii() and each.isprintable() or _font_for(each) is not None
-        else f"[U+{ord(each):04X}]"
+        each if (each.isascii() and each.isprintable()) or _font_for(each) is not None else f"[U+{ord(each):04X}]"
         for each in text
     )
 

@@ -106,11 +106,7 @@ def claimed(
 ) -> Iterator[Folder]:
     """A folder for the `wanted` results, which may use these file `names` and must spare the `needed` inputs."""
     for number in count(1):
-        path = (
-            destination.path
-            if number == 1
-            else destination.path.with_name(f"{destination.path.name}-{number}")
-        )
+        path = destination.path if number == 1 else destination.path.with_name(f"{destination.path.name}-{number}")
         try:
             _folder(path, wanted, names, needed, destination.overwrite)
         except Occupied as reason:
@@ -121,9 +117,7 @@ def claimed(
             continue
         with locked(path):
             try:
-                folder = _folder(
-                    path, wanted, names, needed, destination.overwrite
-                )  # It may have changed since.
+                folder = _folder(path, wanted, names, needed, destination.overwrite)  # It may have changed since.
             except Occupied as reason:
                 raise InputError(f"{reason.args[0]} {reason.args[1]}") from None
             yield folder
@@ -136,17 +130,13 @@ def edited_files(path: Path, manifest: Manifest) -> list[str]:
     return [name for name, digest in present.items() if file_hash(path / name) != digest]
 
 
-def _folder(
-    path: Path, wanted: Manifest, names: Collection[str], needed: Collection[Path], overwrite: bool
-) -> Folder:
+def _folder(path: Path, wanted: Manifest, names: Collection[str], needed: Collection[Path], overwrite: bool) -> Folder:
     if path.exists() and not path.is_dir():
         raise Occupied(f"{path} is a file.", "Give a folder with --out.")
     old = Manifest.read(path)
     ours = {*old.files, NAME} if old else set()
     if foreign := [name for name in (*names, NAME) if name not in ours and (path / name).exists()]:
-        raise Occupied(
-            f"{path} holds {', '.join(foreign)}, which shelfsim did not write.", "Give another --out."
-        )
+        raise Occupied(f"{path} holds {', '.join(foreign)}, which shelfsim did not write.", "Give another --out.")
     if old is None:
         return Folder(path, wanted, replaced=())
     changes = wanted.changes_since(old) + [f"{name} was edited" for name in edited_files(path, old)]
@@ -158,6 +148,4 @@ def _folder(
     if overwrite:
         return Folder(path, wanted, replaced=list(old.files))
     listed = "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
-    raise Occupied(
-        f"{path} holds other results: {listed}.", "Give another --out, or --overwrite to replace them."
-    )
+    raise Occupied(f"{path} holds other results: {listed}.", "Give another --out, or --overwrite to replace them.")

@@ -50,9 +50,7 @@ class Manifest:
         except (OSError, ValueError, TypeError, KeyError):
             return None
         # These names are deleted on --overwrite, so none may lead out of the folder.
-        manifest.files = {
-            name: digest for name, digest in manifest.files.items() if Path(name).name == name != ".."
-        }
+        manifest.files = {name: digest for name, digest in manifest.files.items() if Path(name).name == name != ".."}
         return manifest
 
     def as_bytes(self) -> bytes:
@@ -68,8 +66,6 @@ class Manifest:
             if was != now:
                 changes.append(f"{key} was {was[:60]} and is {now[:60]}")
         changed = sorted(
-            key
-            for key in self.inputs.keys() | old.inputs.keys()
-            if self.inputs.get(key) != old.inputs.get(key)
+            key for key in self.inputs.keys() | old.inputs.keys() if self.inputs.get(key) != old.inputs.get(key)
         )
         return changes + [f"the contents of {key} changed" for key in changed]

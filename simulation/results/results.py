@@ -11,15 +11,7 @@ import pandas as pd
 from simulation.config.experiment import baseline_of
 from simulation.results.statistics import paired_differences, summarise
 
-HEADLINE = [
-    "served_share",
-    "fill_rate",
-    "first_choice_available",
-    "ndcg",
-    "value",
-    "tail_share",
-    "bound_share",
-]
+HEADLINE = ["served_share", "fill_rate", "first_choice_available", "ndcg", "value", "tail_share", "bound_share"]
 
 
 @dataclass(repr=False, eq=False)
@@ -42,9 +34,7 @@ class Results:
 
     @property
     def metrics(self) -> list[str]:
-        return [
-            name for name in self.runs.columns if name not in ("run", "policy", "replication", *self.keys)
-        ]
+        return [name for name in self.runs.columns if name not in ("run", "policy", "replication", *self.keys)]
 
     @property
     def baseline(self) -> str:
@@ -65,12 +55,8 @@ class Results:
 
     def leading(self, most: int) -> pd.Index:
         """Rows of the summary to show: all of a short one, or else each policy's best points by value."""
-        rank = self.summary.groupby("policy")["value"].rank(
-            method="first", ascending=False, na_option="bottom"
-        )
-        return (
-            rank.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
-        )
+        rank = self.summary.groupby("policy")["value"].rank(method="first", ascending=False, na_option="bottom")
+        return rank.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
 
     def headline(self) -> pd.DataFrame:
         """The main means of the leading rows."""

@@ -48,9 +48,7 @@ def summarise(runs: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> 
     return pd.concat([runs[list(by)].drop_duplicates(ignore_index=True), pd.DataFrame(columns)], axis=1)
 
 
-def paired_differences(
-    runs: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str], baseline: str
-) -> pd.DataFrame:
+def paired_differences(runs: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str], baseline: str) -> pd.DataFrame:
     """Each case less the baseline, which faced the same customers in each replication.
 
     Where the baseline's own settings are swept, its first point stands for it.

@@ -51,17 +51,13 @@ def load(folder: str | os.PathLike[str]) -> Results:
             f"{folder} holds the output of shelfsim {manifest.command}; open its report.html or its CSV files."
         )
     if not manifest.files.get("items.parquet"):
-        raise InputError(
-            f"{folder} holds a sweep that has not finished. Give the same command again to carry on."
-        )
+        raise InputError(f"{folder} holds a sweep that has not finished. Give the same command again to carry on.")
     try:
         config = parse_yaml((path / "config.yaml").read_text("utf-8"), str(path / "config.yaml"))[0]
         runs = read_csv(path / "runs.csv", manifest.columns)
         stock, items = (pd.read_parquet(path / f"{name}.parquet") for name in ("stock", "items"))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{folder}: a file is missing or damaged ({error}). Run the experiment again."
-        ) from None
+        raise InputError(f"{folder}: a file is missing or damaged ({error}). Run the experiment again.") from None
     return Results(runs, stock, items, config, manifest.notes, lambda: _read_events(path, manifest), path)
 
 

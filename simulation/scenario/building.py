@@ -40,20 +40,13 @@ class ScenarioBuilder:
         generated = not data.given("ratings", "scores", "log", "movielens")
         cut = (config.candidates, config.exclude_history) if data.scores is not None else None
         dataset = self._once(("data", data, generated and config.seed, cut), lambda: load_dataset(config))
-        sections = (
-            config.stock.copies,
-            config.stock.loan_days,
-            config.stock.on_loan,
-            config.direct,
-            config.arrivals,
-        )
+        sections = (config.stock.copies, config.stock.loan_days, config.stock.on_loan, config.direct, config.arrivals)
         named = [
             (
-                section.file,
-                *(getattr(section, key) for key in ("columns", "encoding", "dates", "decimal", "sheet")),
+                (section.file, *(getattr(section, key) for key in ("columns", "encoding", "dates", "decimal", "sheet")))
+                if section is not None and section.file is not None
+                else None
             )
-            if section is not None and section.file is not None
-            else None
             for section in sections
         ]
         files = self._once(("files", id(dataset), named), lambda: read_files(config, dataset))
@@ -83,8 +76,7 @@ class ScenarioBuilder:
         )
         cut = config.candidates, config.exclude_history
         return self._once(
-            ("market", id(model), cut),
-            lambda: Market.of(dataset, candidates_from(model, history, items, *cut)),
+            ("market", id(model), cut), lambda: Market.of(dataset, candidates_from(model, history, items, *cut))
         )
 
     def _once(self, key: Any, make: Callable[[], T]) -> T:

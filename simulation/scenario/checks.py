@@ -20,13 +20,8 @@ def check_before_fitting(config: Config, dataset: Dataset, files: Files) -> None
     for key, item in named.items():
         if item not in dataset.items and item not in files.new_items:
             examples = ", ".join(map(repr, dataset.items[:3]))
-            raise config.error(
-                key, f"names '{item}', which is not in the catalogue. Its ids are like {examples}."
-            )
-    if (
-        dataset.candidates is None
-        and len(dataset.users) * min(config.candidates, len(dataset.items)) > MAX_CANDIDATES
-    ):
+            raise config.error(key, f"names '{item}', which is not in the catalogue. Its ids are like {examples}.")
+    if dataset.candidates is None and len(dataset.users) * min(config.candidates, len(dataset.items)) > MAX_CANDIDATES:
         raise config.error(
             "candidates", f"is {config.candidates}, which passes the limit of {MAX_CANDIDATES:,} in all."
         )
@@ -40,9 +35,7 @@ def check_before_fitting(config: Config, dataset: Dataset, files: Files) -> None
         if not isinstance(policy, Constrained):
             continue
         if policy.beta is not None and dataset.history is None and "mainstream" not in dataset.attributes:
-            raise config.error(
-                f"policies.{label}.beta", "needs data.history, or a mainstream column in data.items."
-            )
+            raise config.error(f"policies.{label}.beta", "needs data.history, or a mainstream column in data.items.")
         for limit in policy.limits:
             if limit.column not in dataset.attributes:
                 cure = suggest(limit.column, dataset.attributes) if dataset.attributes else "Add data.items."
@@ -61,9 +54,7 @@ def check_scenario(scenario: Scenario) -> None:
     visits = scenario.profile()[1][-1] * scenario.per_day
     if visits + busy * scenario.direct_demand.sum() > MAX_VISITS:
         key = "arrivals" if visits > MAX_VISITS else "direct"
-        raise config.error(
-            key, f"brings more than the limit of {MAX_VISITS:,} customers in a run. Lower it, or days."
-        )
+        raise config.error(key, f"brings more than the limit of {MAX_VISITS:,} customers in a run. Lower it, or days.")
     if scenario.files.on_loan is not None:
         owned = scenario.copies.copy()
         owned[[market.item_numbers[item] for item in config.stock.releases]] = 0
@@ -79,8 +70,7 @@ def check_scenario(scenario: Scenario) -> None:
             if blank.any():
                 item = market.items[market.candidates.items[blank.argmax()]]
                 raise config.error(
-                    f"policies.{label}.limits",
-                    f"names '{limit.column}', which data.items leaves blank for '{item}'.",
+                    f"policies.{label}.limits", f"names '{limit.column}', which data.items leaves blank for '{item}'."
                 )
 
 

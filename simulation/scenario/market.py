@@ -35,24 +35,17 @@ class Market:
         market = cls(dataset.users, dataset.items, candidates, dataset.titles, dataset.attributes)
         history, mainstream = dataset.history, None
         if history is not None:
-            popularity, activity = (
-                measures.popularity(history, len(dataset.items)),
-                measures.activity(history),
-            )
+            popularity, activity = (measures.popularity(history, len(dataset.items)), measures.activity(history))
             in_tail = measures.tail(popularity)
             from_tail = measures.user_sums(
                 history, in_tail[history.items] * (1 if history.counts is None else history.counts)
             )
             taste = np.divide(from_tail, activity, out=np.full(len(activity), -1.0), where=activity > 0)
-            market = replace(
-                market, popularity=popularity, activity=activity, in_tail=in_tail, tail_taste=taste
-            )
+            market = replace(market, popularity=popularity, activity=activity, in_tail=in_tail, tail_taste=taste)
             mainstream = measures.item_mainstream(history, len(dataset.items))
         if "mainstream" in dataset.attributes:
             given = market.attribute("mainstream")
-            mainstream = np.where(
-                np.isnan(given), np.mean(list(dataset.attributes["mainstream"].values())), given
-            )
+            mainstream = np.where(np.isnan(given), np.mean(list(dataset.attributes["mainstream"].values())), given)
         if mainstream is None:
             return market
         taste = measures.user_mainstream(history, mainstream, len(dataset.users))
@@ -71,9 +64,7 @@ class Market:
             self,
             users=np.concatenate((self.users, users)),
             items=np.concatenate((self.items, items)),
-            candidates=replace(
-                self.candidates, offsets=np.pad(self.candidates.offsets, (0, len(users)), "edge")
-            ),
+            candidates=replace(self.candidates, offsets=np.pad(self.candidates.offsets, (0, len(users)), "edge")),
             popularity=padded(self.popularity, items, 0),
             activity=padded(self.activity, users, 0),
             in_tail=padded(self.in_tail, items, True),

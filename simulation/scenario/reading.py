@@ -36,9 +36,7 @@ def read_files(config: Config, dataset: Dataset) -> Files:
         table = read_table(stock.on_loan.file, forms.OPEN_LOANS, "stock.on_loan.file", data, stock.on_loan)
         files.on_loan = items_of(table, _days(table))
     if stock.loan_days and stock.loan_days.file is not None:
-        table = read_table(
-            stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days
-        )
+        table = read_table(stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days)
         files.loan_days = _days(table)
         files.notes += table.notes
         if not files.loan_days.any():
@@ -50,9 +48,7 @@ def read_files(config: Config, dataset: Dataset) -> Files:
 
 def read_copies(config: Config, catalogue: Ids) -> tuple[Table, NDArray[np.float64]]:
     """The stock table, and the copies that each of its rows stands for."""
-    table = read_table(
-        config.stock.copies.file, forms.STOCK, "stock.copies.file", config.data, config.stock.copies
-    )
+    table = read_table(config.stock.copies.file, forms.STOCK, "stock.copies.file", config.data, config.stock.copies)
     copies, matched = _copies(table), int((places(table.ids["item"], catalogue) >= 0).sum())
     table.notes.append(
         f"{Path(table.name).name}: {matched:,} of its {len(table.ids['item']):,} items match the catalogue; "
@@ -92,12 +88,8 @@ def _copies(table: Table) -> NDArray[np.float64]:
 
 def _read_visits(config: Config, dataset: Dataset, files: Files) -> None:
     source, data = config.arrivals.file, config.data
-    if isinstance(source, Path) and any(
-        isinstance(main, Path) and main == source for main in (data.log, data.ratings)
-    ):
-        options = config.arrivals.model_copy(
-            update={"columns": main_file(data).columns | config.arrivals.columns}
-        )
+    if isinstance(source, Path) and any(isinstance(main, Path) and main == source for main in (data.log, data.ratings)):
+        options = config.arrivals.model_copy(update={"columns": main_file(data).columns | config.arrivals.columns})
         table = read_table(source, forms.REPLAYED_LOG, "arrivals.file", data, options)
     else:
         table = read_table(source, forms.ARRIVALS, "arrivals.file", data, config.arrivals)

@@ -36,9 +36,7 @@ class Scenario:
         if copies.total is None:
             return np.full(items, copies.each, np.int64)
         popularity = np.ones(items) if self.market.popularity is None else self.market.popularity
-        return spread_copies(
-            copies.total, popularity if copies.by == "popularity" else np.ones(items), popularity
-        )
+        return spread_copies(copies.total, popularity if copies.by == "popularity" else np.ones(items), popularity)
 
     @cached_property
     def loan_lengths(self) -> NDArray[np.int64]:
@@ -68,11 +66,7 @@ class Scenario:
     @cached_property
     def per_day(self) -> float:
         """Mean visits per day, surges aside."""
-        return (
-            (self.config.arrivals.per_day or 0.0)
-            if self.replay is None
-            else len(self.replay[0]) / self.config.days
-        )
+        return (self.config.arrivals.per_day or 0.0) if self.replay is None else len(self.replay[0]) / self.config.days
 
     @cached_property
     def user_shares(self) -> Floats:
@@ -90,12 +84,8 @@ class Scenario:
         for position, step in enumerate(self.steps[: self.market.widest]):
             users = np.flatnonzero(np.diff(table.offsets) > position)
             best = table.offsets[users]
-            worse = np.exp(
-                self.config.choice.sensitivity * (table.gains[best + position] - table.gains[best])
-            )
-            demand += np.bincount(
-                table.items[best + position], step * worse * self.user_shares[users], len(demand)
-            )
+            worse = np.exp(self.config.choice.sensitivity * (table.gains[best + position] - table.gains[best]))
+            demand += np.bincount(table.items[best + position], step * worse * self.user_shares[users], len(demand))
         return demand * self.per_day
 
     @cached_property
@@ -103,12 +93,7 @@ class Scenario:
         """Under 1 where lists would draw more demand for an item than `covers: all` says there is."""
         appeal = np.ones(len(self.market.items))
         if self.config.direct and self.config.direct.covers == "all":
-            np.divide(
-                self.stated_demand,
-                self.list_demand,
-                out=appeal,
-                where=self.list_demand > self.stated_demand,
-            )
+            np.divide(self.stated_demand, self.list_demand, out=appeal, where=self.list_demand > self.stated_demand)
         return appeal
 
     @cached_property

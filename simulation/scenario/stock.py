@@ -10,9 +10,7 @@ from simulation.config.stock import LoanDays
 QUANTILES = 2**14
 
 
-def spread_copies(
-    total: int, weights: NDArray[np.float64], popularity: NDArray[np.float64]
-) -> NDArray[np.int64]:
+def spread_copies(total: int, weights: NDArray[np.float64], popularity: NDArray[np.float64]) -> NDArray[np.int64]:
     """One each, by popularity as far as `total` goes, and the rest by largest remainder of `weights`."""
     copies = np.zeros(len(weights), np.int64)
     by_popularity = np.argsort(-popularity, kind="stable")
@@ -42,9 +40,7 @@ def loan_lengths(loans: LoanDays, observed: NDArray[np.float64] | None) -> NDArr
     return np.clip(np.round(days * TICKS_PER_DAY), 1, 2.0**60).astype(np.int64)
 
 
-def time_left(
-    ages: NDArray[np.int64], lengths: NDArray[np.int64], rng: np.random.Generator
-) -> NDArray[np.int64]:
+def time_left(ages: NDArray[np.int64], lengths: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
     """Draw what remains of loans that have lasted `ages`. One that has outlasted every length starts anew."""
     longer = np.searchsorted(lengths, ages, "right")
     overdue = longer == len(lengths)

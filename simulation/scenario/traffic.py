@@ -11,15 +11,9 @@ from simulation.config.demand import Surge
 Floats = NDArray[np.float64]
 
 
-def busy_days(
-    days: float, weekdays: Sequence[float] | None, surges: Sequence[Surge]
-) -> tuple[Floats, Floats]:
+def busy_days(days: float, weekdays: Sequence[float] | None, surges: Sequence[Surge]) -> tuple[Floats, Floats]:
     """The days on which the rate changes, and how many usual days' traffic has come by each."""
-    changes = [
-        0.0,
-        days,
-        *(edge for surge in surges for edge in (surge.start_day, surge.start_day + surge.days)),
-    ]
+    changes = [0.0, days, *(edge for surge in surges for edge in (surge.start_day, surge.start_day + surge.days))]
     edges = np.unique(np.minimum(np.concatenate((changes, np.arange(days if weekdays else 0))), days))
     middles = (edges[:-1] + edges[1:]) / 2
     rates = np.ones(len(middles))
@@ -30,9 +24,7 @@ def busy_days(
     return edges, np.concatenate(([0], np.cumsum(rates * np.diff(edges))))
 
 
-def poisson_times(
-    per_day: float, profile: tuple[Floats, Floats], rng: np.random.Generator
-) -> NDArray[np.int64]:
+def poisson_times(per_day: float, profile: tuple[Floats, Floats], rng: np.random.Generator) -> NDArray[np.int64]:
     """Rising ticks. A longer run has the same times at its start."""
     edges, passed = profile
     expected = per_day * passed[-1]

@@ -17,7 +17,7 @@ from simulation.results.statistics import estimate
 from simulation.scenario.building import ScenarioBuilder
 
 # Enough replications that their own noise adds little to the error, within this many simulated demands.
-DEMANDS, FEWEST_RUNS, MOST_RUNS = 4_000_000, 3, 40
+DEMANDS, FEWEST_RUNS, MOST_RUNS = 1_500_000, 3, 40
 FORECASTS = ("predicted", "naive")
 
 
@@ -34,15 +34,18 @@ class Backtest:
         verdict = (
             "does better than"
             if lead.low > 0
-            else "does no better than"
-            if lead.high >= 0 or pd.isna(lead.high)
-            else "does no better, and in fact worse, than"
+            else (
+                "does no better than"
+                if lead.high >= 0 or pd.isna(lead.high)
+                else "does no better, and in fact worse, than"
+            )
         )
         totals = {name: self.items[name].sum() for name in ("actual", *FORECASTS)}
         yield (
-            f"In the backtest, from {log.when(self.split)} on, the model {verdict} repeating the last period: its mean error "
-            f"is {misses['predicted'].mean():.3g} {log.noun} per item, against {misses['naive'].mean():.3g}. It predicted "
-            f"{totals['predicted']:,.0f} in all and the last period had {totals['naive']:,.0f}; there were {totals['actual']:,.0f}."
+            f"In the backtest, from {log.when(self.split)} on, the model {verdict} repeating the last period: its mean"
+            f" error is {misses['predicted'].mean():.3g} {log.noun} per item, against {misses['naive'].mean():.3g}. It"
+            f" predicted {totals['predicted']:,.0f} in all and the last period had {totals['naive']:,.0f}; there were"
+            f" {totals['actual']:,.0f}."
         )
 
 
@@ -52,16 +55,12 @@ def backtest(log: Log, holdout: float, seed: int, runner: Runner) -> Backtest:
     split = float(np.ceil(log.days) - length)
     length = log.days - split
     earlier = split - np.ceil(length)
-    scenario = ScenarioBuilder().build(
-        load_config(_continuation(log, estimate_demand(log, split), split, seed))
-    )
+    scenario = ScenarioBuilder().build(load_config(_continuation(log, estimate_demand(log, split), split, seed)))
     runs = int(np.clip(DEMANDS // max(scenario.direct_demand.sum() * length, 1), FEWEST_RUNS, MOST_RUNS))
     records = [record.arrays for record in runner.replicate(scenario, "none", range(runs), items=None)]
     order = np.argsort(scenario.market.items.astype(np.int64))
 
-    items = pd.DataFrame(
-        {"item": log.ids, "predicted": np.mean([each["served"] for each in records], axis=0)[order]}
-    )
+    items = pd.DataFrame({"item": log.ids, "predicted": np.mean([each["served"] for each in records], axis=0)[order]})
     totals = np.mean([each["totals"] for each in records], axis=0)
     lends = scenario.mean_loan > 0
     days = pd.DataFrame(
@@ -73,9 +72,7 @@ def backtest(log: Log, holdout: float, seed: int, runner: Runner) -> Backtest:
     starts, ends = np.sort(log.starts), np.sort(log.ends)
     for name, first in (("actual", split), ("naive", earlier)):
         last = np.inf if name == "actual" else first + length
-        items[name] = np.bincount(
-            log.items[(log.starts >= first) & (log.starts < last)], minlength=len(log.ids)
-        )
+        items[name] = np.bincount(log.items[(log.starts >= first) & (log.starts < last)], minlength=len(log.ids))
         times = first + days["day"].to_numpy()
         days[name] = np.searchsorted(starts, times) - (
             np.searchsorted(ends, times) if lends else np.searchsorted(starts, first)
@@ -84,9 +81,7 @@ def backtest(log: Log, holdout: float, seed: int, runner: Runner) -> Backtest:
             empty = log.spells.items[(log.spells.starts < last) & (log.spells.stops > first)]
             items[f"{name}_ran_out"] = np.isin(np.arange(len(log.ids)), empty)
     if log.corrected:
-        items["predicted_ran_out"] = (
-            np.mean([each["empty_ticks"] > 0 for each in records], axis=0)[order] >= 0.5
-        )
+        items["predicted_ran_out"] = np.mean([each["empty_ticks"] > 0 for each in records], axis=0)[order] >= 0.5
     return Backtest(split, items, days, _errors(log, items, days))
 
 

@@ -51,13 +51,10 @@ class Buyer:
     def within(self, budget: float) -> Wholes:
         config, spent = self.scenario.config, self.curve["budget"].to_numpy()
         if self.unit == "copies" and budget > MAX_COPIES:
-            raise config.error(
-                "plan.budget", f"is {budget:g}, which passes the limit of {MAX_COPIES:,} copies."
-            )
+            raise config.error("plan.budget", f"is {budget:g}, which passes the limit of {MAX_COPIES:,} copies.")
         if budget < spent[0]:
             raise config.error(
-                "plan.budget",
-                f"is {budget:,.10g}, but min_copies of every item takes {spent[0]:,.10g} in {self.unit}.",
+                "plan.budget", f"is {budget:,.10g}, but min_copies of every item takes {spent[0]:,.10g} in {self.unit}."
             )
         count = int(np.searchsorted(spent, budget * (1 + 1e-12), "right")) - 1
         copies, left = self._first(count), budget - spent[count]
@@ -116,9 +113,7 @@ class Buyer:
         direct = scenario.direct_demand * (passed[-1] - np.interp(config.warmup_days, edges, passed)) / days
         demand = np.mean([record.arrays["drawn"] for record in records], axis=0) / days + direct
         if not demand.any():
-            raise config.error(
-                "arrivals", "brings no demand after the warm-up, so there is nothing to plan for."
-            )
+            raise config.error("arrivals", "brings no demand after the warm-up, so there is nothing to plan for.")
         visits = float(np.mean([record.metrics["visits"] for record in records]))
         return demand, scenario.full_list * visits / days + direct.sum()
 

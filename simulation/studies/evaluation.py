@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from simulation.config import Config, ConfigLike, load_config
 from simulation.config.evaluate import Evaluate
-from simulation.config.recommender import NEED_RATINGS, Recommender
+from simulation.config.recommender import NEED_RATINGS, Name, Recommender
 from simulation.config.sweep import Case
 from simulation.data import popularity as measures
 from simulation.data.dataset import Dataset, History
@@ -24,14 +24,7 @@ from simulation.report.study import Study
 from simulation.scenario.market import Market
 from simulation.streams import stream
 
-FILES = (
-    "evaluation.csv",
-    "popularity_by_rank.csv",
-    "figure_4_6.png",
-    "figure_4_7.png",
-    "beta.png",
-    "report.html",
-)
+FILES = ("evaluation.csv", "popularity_by_rank.csv", "figure_4_6.png", "figure_4_7.png", "beta.png", "report.html")
 RANKS = 20
 CAPTIONS = {
     "figure_4_6": (
@@ -42,10 +35,7 @@ CAPTIONS = {
         "The mainstream score",
         "The thesis's Figure 4.7: items with a high mean and a high variance score lowest.",
     ),
-    "beta": (
-        "What the long-tail budget buys",
-        "Lists are the best items outside each user's training history.",
-    ),
+    "beta": ("What the long-tail budget buys", "Lists are the best items outside each user's training history."),
 }
 
 
@@ -63,8 +53,7 @@ def evaluate(
     options = config.evaluate or Evaluate()
     if config.data.scores is not None:
         raise config.error(
-            "data.scores",
-            "cannot be evaluated, since it was made from all the history. Give ratings or a log.",
+            "data.scores", "cannot be evaluated, since it was made from all the history. Give ratings or a log."
         )
     cases = [Case(next(iter(config.policies)), {}, config)]
     with session("evaluate", config, cases, FILES, out, overwrite, workers, progress) as opened:
@@ -74,27 +63,21 @@ def evaluate(
             opened.say(note)
         held = stream(config.seed, "holdout").random(len(dataset.history.items)) < options.holdout
         if held.all() or not held.any():
-            raise config.error(
-                "evaluate.holdout", f"leaves one side of {len(held)} rows empty. Give more data."
-            )
+            raise config.error("evaluate.holdout", f"leaves one side of {len(held)} rows empty. Give more data.")
         train, test = dataset.history.part(~held), dataset.history.part(held)
-        usual = ["als"] if train.ratings is None else list(NEED_RATINGS)
+        usual: list[Name] = ["als"] if train.ratings is None else list(NEED_RATINGS)
         names = list(
-            dict.fromkeys(
-                options.recommenders or [model_name(config.recommender, train), *usual, "popular", "random"]
-            )
+            dict.fromkeys(options.recommenders or [model_name(config.recommender, train), *usual, "popular", "random"])
         )
         popular = _popular_items(train, len(dataset.items), options)
-        rows, ranks = [], []
+        rows: list[dict[str, Any]] = []
+        ranks: list[tuple[str, str, int, float, int]] = []
         with opened.bar(len(names), "model") as bar:
             for name in names:
                 own = name == model_name(config.recommender, train)
                 model = fit_model(
-                    config.recommender if own else Recommender(name=name),
-                    train,
-                    len(dataset.items),
-                    config.seed,
-                )  # type: ignore[arg-type]
+                    config.recommender if own else Recommender(name=name), train, len(dataset.items), config.seed
+                )
                 predicted = predictions(model, test, len(dataset.items))
                 error = rmse(predicted, test) if name in NEED_RATINGS else np.nan
                 rows += [
@@ -132,9 +115,7 @@ def _list_quality(config: Config, train: Dataset, test: History, model: Model) -
     count, length = len(train.items), config.list_length
     table = candidates_from(model, train.history, count, config.candidates, exclude_history=True)
     market = Market.of(train, table)
-    assert (
-        market.mainstream is not None and market.mainstream_taste is not None and market.in_tail is not None
-    )
+    assert market.mainstream is not None and market.mainstream_taste is not None and market.in_tail is not None
     liked = test if test.ratings is None else test.part(measures.liked(test))
     users = np.flatnonzero(np.diff(liked.offsets))
     discounts = 1 / np.log2(np.arange(length) + 2)
@@ -147,9 +128,7 @@ def _list_quality(config: Config, train: Dataset, test: History, model: Model) -
             items = table.items[slots]
             if beta is not None:
                 budget = beta * market.mainstream_taste[user]
-                items = items[
-                    rerank(table.gains[slots], mainstream=market.mainstream[items], budget=budget).order
-                ]
+                items = items[rerank(table.gains[slots], mainstream=market.mainstream[items], budget=budget).order]
             lists[row, : len(items)] = items[:length]
         hits = np.isin(users[:, None] * count + lists, wanted) & (lists >= 0)
         measured = {
@@ -157,9 +136,10 @@ def _list_quality(config: Config, train: Dataset, test: History, model: Model) -
             "ndcg": hits @ discounts / ideal,
             "tail_share": market.in_tail[lists[lists >= 0]],
         }
-        yield {"beta": np.nan if beta is None else beta} | {
-            name: pd.Series(each).mean() for name, each in measured.items()
-        }
+        yield (
+            {"beta": np.nan if beta is None else beta}
+            | {name: pd.Series(each).mean() for name, each in measured.items()}
+        )
 
 
 def _popular_items(train: History, items: int, options: Evaluate) -> dict[str, NDArray[np.int64]]:
@@ -186,11 +166,7 @@ def _by_rank(
 
 
 def _study(
-    config: Config,
-    table: pd.DataFrame,
-    by_rank: pd.DataFrame,
-    popular: dict[str, NDArray[np.int64]],
-    notes: list[str],
+    config: Config, table: pd.DataFrame, by_rank: pd.DataFrame, popular: dict[str, NDArray[np.int64]], notes: list[str]
 ) -> Study:
     options, plain = config.evaluate or Evaluate(), table[table["beta"].isna()]
     findings = [
@@ -201,9 +177,9 @@ def _study(
     for kind, first in by_rank[by_rank["rank"] == 1].groupby("popular_by", sort=False):
         model, chance = first.iloc[0], first[first["recommender"] == "random"].iloc[0]
         findings.append(
-            f"Under {model['recommender']}, {model['share']:.1%} of the held-out entries of the {len(popular[str(kind)])} most "
-            f"popular items by {kind} stand at rank 1, against {chance['share']:.1%} in a random order; "
-            f"{model['users']:,} users have one there."
+            f"Under {model['recommender']}, {model['share']:.1%} of the held-out entries of the"
+            f" {len(popular[str(kind)])} most popular items by {kind} stand at rank 1, against {chance['share']:.1%} in"
+            f" a random order; {model['users']:,} users have one there."
         )
     figures = {"figure_4_6": study_figures.popularity_by_rank(by_rank)} if len(by_rank) else {}
     if not figures:
@@ -221,12 +197,5 @@ def _study(
     ]
     tables = {"evaluation": table, "popularity_by_rank": by_rank}
     return Study(
-        "How the recommenders rank held-out items",
-        findings,
-        table,
-        tables,
-        figures,
-        CAPTIONS,
-        assumptions,
-        notes,
+        "How the recommenders rank held-out items", findings, table, tables, figures, CAPTIONS, assumptions, notes
     )

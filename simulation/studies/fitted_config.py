@@ -23,12 +23,7 @@ MOST_OFFERED = 20
 
 def fitted_tables(config: Config, log: Log, fitted: Estimate) -> dict[str, pd.DataFrame]:
     demand = pd.DataFrame(
-        {
-            "item": log.ids,
-            "per_day": fitted.per_day,
-            "rows": fitted.counts,
-            "on_shelf_share": fitted.available.round(4),
-        }
+        {"item": log.ids, "per_day": fitted.per_day, "rows": fitted.counts, "on_shelf_share": fitted.available.round(4)}
     )
     tables = {"demand": demand.sort_values("per_day", ascending=False, kind="stable", ignore_index=True)}
     if fitted.lengths is not None:
@@ -36,11 +31,7 @@ def fitted_tables(config: Config, log: Log, fitted: Estimate) -> dict[str, pd.Da
     if log.owned is None:
         loans = config.stock.loan_days
         days = loans and (loans.exponential or (loans.gamma and loans.gamma.mean))
-        guess = (
-            log.spells.most_out
-            if log.lent
-            else np.ceil(fitted.per_day * (days or config.days)).astype(np.int64)
-        )
+        guess = log.spells.most_out if log.lent else np.ceil(fitted.per_day * (days or config.days)).astype(np.int64)
         tables["copies"] = pd.DataFrame({"item": log.ids, "copies": guess})
     return tables
 
@@ -51,11 +42,7 @@ def fitted_config(config: Config, log: Log, fitted: Estimate, tables: dict[str, 
     def own_file(name: str) -> dict[str, Any]:
         return {"file": tables[name], "decimal": config.data.decimal and "."}
 
-    keys: dict[str, Any] = {
-        "fit": None,
-        "direct": own_file("demand") | {"covers": "all"},
-        "arrivals.file": None,
-    }
+    keys: dict[str, Any] = {"fit": None, "direct": own_file("demand") | {"covers": "all"}, "arrivals.file": None}
     keys["arrivals.weekdays"] = None if fitted.weekdays is None else fitted.weekdays.round(4).tolist()
     # Customers in the log come back for what they have had, and its demand does not run dry.
     defaults: dict[str, Any] = {"choice.model": "sample", "choice.repeat": True}
@@ -98,15 +85,7 @@ def steered_by(scenario: Scenario, share: float, keep_rate: bool) -> tuple[dict[
         return float(np.minimum(draw * offered, demand).sum())
 
     most = MOST_OFFERED * wanted
-    draw = (
-        most
-        if brought(most) <= wanted
-        else brentq(lambda draw: brought(draw) - wanted, 0, most, xtol=1e-9 * wanted)
-    )
-    rate = (
-        config.choice.rate
-        if keep_rate
-        else min(draw / scenario.per_day, 0.99 / discounts(config.list_length)[0])
-    )
+    draw = most if brought(most) <= wanted else brentq(lambda draw: brought(draw) - wanted, 0, most, xtol=1e-9 * wanted)
+    rate = config.choice.rate if keep_rate else min(draw / scenario.per_day, 0.99 / discounts(config.list_length)[0])
     keys = {"choice.rate": float(f"{rate:.6g}"), "arrivals.per_day": float(f"{draw / rate:.6g}")}
     return keys, brought(draw) / demand.sum()

@@ -20,25 +20,13 @@ from simulation.results.statistics import estimate, summarise
 from simulation.studies.backtest import backtest
 from simulation.studies.fitted_config import MOST_USERS, fitted_config, fitted_tables, on_a_sample, steered_by
 
-TABLES = (
-    "demand",
-    "loan_days",
-    "copies",
-    "problems",
-    "backtest",
-    "backtest_items",
-    "backtest_days",
-    "steering",
-)
+TABLES = ("demand", "loan_days", "copies", "problems", "backtest", "backtest_items", "backtest_days", "steering")
 FILES = (*(f"{name}.csv" for name in TABLES), "fitted.yaml", "backtest.png", "report.html")
 USUAL_STEERED = 0.2
 # The comparison of policies makes fewer replications where they would pass this many demands each.
-DEMANDS_A_POLICY = 1_500_000
+DEMANDS_A_POLICY = 300_000
 CAPTIONS = {
-    "backtest": (
-        "The backtest",
-        "The model was fitted on the days before, and started from the loans then open.",
-    ),
+    "backtest": ("The backtest", "The model was fitted on the days before, and started from the loans then open."),
     "steering": (
         "If the recommender steers less, or more",
         "Means over the replications; steering.csv has the intervals.",
@@ -72,14 +60,7 @@ def fit(
     steered = USUAL_STEERED if stated is None else stated
     low, high = options.steered_range or (steered / 2, min(2 * steered, (1 + steered) / 2) or USUAL_STEERED)
     with session(
-        "fit",
-        config,
-        [Case(label, {}, config) for label in config.policies],
-        FILES,
-        out,
-        overwrite,
-        workers,
-        progress,
+        "fit", config, [Case(label, {}, config) for label in config.policies], FILES, out, overwrite, workers, progress
     ) as opened:
         log = read_log(config)
         for note in log.notes:
@@ -91,15 +72,15 @@ def fit(
         sampled = on_a_sample(whole, log)
         scenario = opened.builder.build(sampled)
         settings = {
-            share: steered_by(scenario, share, config.states("choice.rate"))
-            for share in sorted({low, steered, high})
+            share: steered_by(scenario, share, config.states("choice.rate")) for share in sorted({low, steered, high})
         }
         steering, conclusion = _compare(sampled, settings, fitted.per_day.sum(), opened)
         whole = whole.changed(settings[steered][0])
 
         findings = [*_estimates(log, fitted), *tested.findings(log), *_doubts(log, fitted)]
         findings.append(
-            f"Assumption: the recommender steers {steered:.0%} of demand, and the rest is asked for directly. A log cannot tell "
+            f"Assumption: the recommender steers {steered:.0%} of demand, and the rest is asked for directly. A log"
+            " cannot tell "
             + (
                 "this share; it is the one you gave."
                 if stated is not None
@@ -108,7 +89,8 @@ def fit(
         )
         if settings[steered][1] < steered - 0.01:
             findings.append(
-                f"Its lists cover too few items to bring more than {settings[steered][1]:.0%}, so that is what is simulated."
+                f"Its lists cover too few items to bring more than {settings[steered][1]:.0%}, so that is what is"
+                " simulated."
             )
         notes = log.notes + [f"The policies were compared on {MOST_USERS:,} of the users."] * int(
             log.users.max() >= MOST_USERS
@@ -162,22 +144,14 @@ def _compare(
                 values[label] = runs["value"].fillna(0)
                 bar.update()
             best = max(values, key=lambda label: values[label].mean())
-            leaders[share] = (
-                best,
-                [label for label in values if not estimate(values[best] - values[label]).is_clear],
-            )
+            leaders[share] = (best, [label for label in values if not estimate(values[best] - values[label]).is_clear])
     table = summarise(pd.concat(rows), ["steered", "policy"], ["served_share", "fill_rate", "value"])
     served = table.set_index(["steered", "policy"])["served_share"]
     told = "; ".join(
-        f"at {share:.0%}, {best} leads and serves {served[share, best]:.1%}"
-        for share, (best, _) in leaders.items()
+        f"at {share:.0%}, {best} leads and serves {served[share, best]:.1%}" for share, (best, _) in leaders.items()
     )
     everywhere = [label for label in config.policies if all(label in close for _, close in leaders.values())]
-    verdict = (
-        f"{everywhere[0]} is nowhere clearly behind"
-        if everywhere
-        else "The best policy depends on that share"
-    )
+    verdict = f"{everywhere[0]} is nowhere clearly behind" if everywhere else "The best policy depends on that share"
     return table, f"{verdict}: {told}."
 
 
@@ -196,26 +170,35 @@ def _estimates(log: Log, fitted: Estimate) -> Iterator[str]:
         )
         yield f"Demand is {total:,.1f} a day, as the log shows. It is not corrected for empty shelves, because {cause}."
     if fitted.lengths is not None:
-        yield f"Loans last {fitted.lengths.mean():.3g} days on average, allowing for the {np.isinf(log.ends).sum():,} still open."
+        yield (
+            f"Loans last {fitted.lengths.mean():.3g} days on average, allowing for the {np.isinf(log.ends).sum():,}"
+            " still open."
+        )
     if fitted.weekdays is not None:
         start = "Monday" if log.first_day is not None else "day 0"
-        yield f"Demand varies by weekday. From {start}, the weights are {', '.join(f'{each:.2f}' for each in fitted.weekdays)}."
+        yield (
+            f"Demand varies by weekday. From {start}, the weights are"
+            f" {', '.join(f'{each:.2f}' for each in fitted.weekdays)}."
+        )
 
 
 def _doubts(log: Log, fitted: Estimate) -> Iterator[str]:
     if fitted.gaps:
         first, stop = max(fitted.gaps, key=lambda gap: gap[1] - gap[0])
         yield (
-            f"The log has gaps, which the model does not capture: {sum(b - a for a, b in fitted.gaps):,} days without a row, "
-            f"the longest run from {log.when(first)} to {log.when(stop - 1)}. Demand is per day outside them."
+            f"The log has gaps, which the model does not capture: {sum(b - a for a, b in fitted.gaps):,} days without a"
+            f" row, the longest run from {log.when(first)} to {log.when(stop - 1)}. Demand is per day outside them."
         )
     if fitted.trend is not None:
         yield (
-            f"The log has a trend, which the model does not capture: demand in its last third is {fitted.trend:.2f} times that "
-            "in its first. The fit is the mean; for today's level, fit on recent rows only."
+            f"The log has a trend, which the model does not capture: demand in its last third is {fitted.trend:.2f}"
+            " times that in its first. The fit is the mean; for today's level, fit on recent rows only."
         )
     if log.corrected and not log.has_hours and log.lent:
-        yield "The log has dates but no times of day, so the correction is rough for items that go out on the day they return."
+        yield (
+            "The log has dates but no times of day, so the correction is rough for items that go out on the day they"
+            " return."
+        )
     if log.owned is None:
         guess = "the most that each item had out at once" if log.lent else "each item's expected demand"
         yield f"stock.copies is not set, so the fitted config guesses {guess}. Give your own for a true comparison."

@@ -82,9 +82,7 @@ def _levelled(items: Wholes, gains: Floats) -> Floats:
         start, level = row, gains[row]
         while blocks and items[starts[blocks - 1]] == items[row] and levels[blocks - 1] < level:
             blocks -= 1
-            level = (levels[blocks] * (start - starts[blocks]) + level * (row + 1 - start)) / (
-                row + 1 - starts[blocks]
-            )
+            level = (levels[blocks] * (start - starts[blocks]) + level * (row + 1 - start)) / (row + 1 - starts[blocks])
             start = starts[blocks]
         levels[blocks], starts[blocks] = level, start
         blocks += 1

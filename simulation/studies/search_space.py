@@ -53,24 +53,17 @@ class SearchSpace:
         tunable = [label for label in config.policies if _own_spans(config, label)]
         label = options.policy or next(iter(named or (not spans and tunable) or config.policies))
         if label not in config.policies:
-            raise config.error(
-                "tune.policy", f"is '{label}', which is no policy. {suggest(label, config.policies)}"
-            )
+            raise config.error("tune.policy", f"is '{label}', which is no policy. {suggest(label, config.policies)}")
         own = {key: span for key, span in spans.items() if policy_of(key, config.policies) in (None, label)}
         if options.search and len(own) < len(spans):
-            raise config.error(
-                "tune.search", f"has settings of other policies than '{label}'. Tune one at a time."
-            )
+            raise config.error("tune.search", f"has settings of other policies than '{label}'. Tune one at a time.")
         spans = own or _own_spans(config, label)
         if not spans:
-            raise config.error(
-                "tune.search", f"is needed, as '{label}' has no settings. Give keys with [low, high]."
-            )
+            raise config.error("tune.search", f"is needed, as '{label}' has no settings. Give keys with [low, high].")
         for key in spans:
             if changes_gains(key) and options.metric == "value":
                 raise config.error(
-                    "tune.search",
-                    f"has {key}, across which value cannot be compared. Set another tune.metric.",
+                    "tune.search", f"has {key}, across which value cannot be compared. Set another tune.metric."
                 )
             if key in ("seed", "replications"):
                 raise config.error("tune.search", f"has {key}, which only changes the luck. Remove it.")

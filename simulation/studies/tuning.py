@@ -39,9 +39,7 @@ class Goal:
     @property
     def metrics(self) -> list[str]:
         return list(
-            dict.fromkeys(
-                [self.metric, *(limit.metric for limit in self.limits.values()), "served_share", "value"]
-            )
+            dict.fromkeys([self.metric, *(limit.metric for limit in self.limits.values()), "served_share", "value"])
         )
 
     def shortfalls(self, means: pd.Series) -> dict[str, float]:
@@ -65,9 +63,7 @@ def tune(
     config = load_config(config, overrides)
     options, space = config.tune or Tune(), SearchSpace.of(config)
     lowers = options.direction == "minimise" if options.direction else options.metric in LOWER_IS_BETTER
-    goal = Goal(
-        options.metric, -1 if lowers else 1, {text: Requirement.parse(text) for text in options.limits}
-    )
+    goal = Goal(options.metric, -1 if lowers else 1, {text: Requirement.parse(text) for text in options.limits})
     base, baseline = config.changed({"sweep": {}, "tune": None}), baseline_of(config.policies)
     cases = [Case(label, {}, config) for label in (space.label, baseline)]
     with session("tune", config, cases, FILES, out, overwrite, workers, progress, scheduler) as opened:
@@ -76,11 +72,9 @@ def tune(
         checks, point = {}, None
         for row, trial in _contenders(trials, goal).iterrows():
             tried = {key: span.rounded(trial[key]) for key, span in space.ranges.items()}
-            runs = checks[_named(space.label, tried)] = _runs(
-                base.changed(tried), space.label, fresh, goal, opened
-            )
+            runs = checks[_named(space.label, tried)] = _runs(base.changed(tried), space.label, fresh, goal, opened)
             if not goal.broken(runs.mean()):
-                point, trials.loc[row, "chosen"] = tried, True  # type: ignore[index]
+                point, trials.loc[row, "chosen"] = tried, True
                 break
         if point is None:
             findings = _refusal(trials, space, goal, bool(checks))
@@ -93,9 +87,7 @@ def tune(
                 pd.concat(checks, names=["setting", "run"]).reset_index(), ["setting"], goal.metrics
             )
         runs_made = len(trials) * config.replications + len(checks) * len(fresh)
-        findings.append(
-            f"It took {runs_made:,} runs: {len(trials)} settings on the same customers, and the checks."
-        )
+        findings.append(f"It took {runs_made:,} runs: {len(trials)} settings on the same customers, and the checks.")
         chosen = base.changed(point or {})
         return Study(
             f"The best setting for {space.label}",
@@ -115,9 +107,7 @@ def _runs(config: Config, label: str, replications: range, goal: Goal, opened: S
     runs = pd.DataFrame([record.metrics for record in records])
     for metric in goal.metrics:
         if metric not in runs:
-            raise config.error(
-                "tune", f"names {metric}, which this config does not measure. {suggest(metric, runs)}"
-            )
+            raise config.error("tune", f"names {metric}, which this config does not measure. {suggest(metric, runs)}")
     return runs[goal.metrics]
 
 
@@ -137,10 +127,7 @@ def _search(config: Config, space: SearchSpace, goal: Goal, count: int, opened: 
     corners = np.array(np.meshgrid(*ends)).reshape(len(ends), -1).T if len(ends) <= 2 else np.array(ends).T
     for corner in corners:
         study.enqueue_trial(
-            {
-                key: span.rounded(float(end))
-                for (key, span), end in zip(space.ranges.items(), corner, strict=True)
-            }
+            {key: span.rounded(float(end)) for (key, span), end in zip(space.ranges.items(), corner, strict=True)}
         )
     rows, known = [], {}
     with opened.bar(count, "trial") as bar:
@@ -185,14 +172,13 @@ def _recommendation(name: str, baseline: str, checks: dict[str, pd.DataFrame], g
     runs = checks[name]
     level, gain = estimate(runs[goal.metric]), estimate(runs[goal.metric] - checks[baseline][goal.metric])
     verdict = (
-        "cannot be told apart from"
-        if not gain.is_clear
-        else "beats"
-        if goal.sign * gain.mean > 0
-        else "is worse than"
+        "cannot be told apart from" if not gain.is_clear else "beats" if goal.sign * gain.mean > 0 else "is worse than"
     )
     findings = [
-        f"Use {name}. On {len(runs)} fresh seeds its {goal.metric} is {level.mean:.4g} (95% interval {level.low:.4g} to {level.high:.4g}).",
+        (
+            f"Use {name}. On {len(runs)} fresh seeds its {goal.metric} is {level.mean:.4g} (95% interval"
+            f" {level.low:.4g} to {level.high:.4g})."
+        ),
         f"It {verdict} {baseline}: {gain.mean:+.3g} ({gain.low:+.3g} to {gain.high:+.3g}).",
     ]
     for text, limit in goal.limits.items():
@@ -211,7 +197,8 @@ def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_t
     limits = " and ".join(goal.limits)
     if some_seemed_to:
         return [
-            f"No setting meets {limits} on fresh seeds, though some did in the search. Raise replications, or ease the limits."
+            f"No setting meets {limits} on fresh seeds, though some did in the search. Raise replications, or ease the"
+            " limits."
         ]
     nearest = min(
         (row for _, row in trials.iterrows()),
@@ -219,7 +206,4 @@ def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_t
     )
     reached = ", ".join(f"{limit.metric} {nearest[limit.metric]:.4g}" for limit in goal.limits.values())
     name = _named(space.label, {key: nearest[key] for key in space.ranges})
-    return [
-        f"No setting tried meets {limits}, so none is recommended.",
-        f"The nearest was {name}, with {reached}.",
-    ]
+    return [f"No setting tried meets {limits}, so none is recommended.", f"The nearest was {name}, with {reached}."]

@@ -27,9 +27,7 @@ def is_numeric(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric()
     first = trimmed(cells.drop_nulls().head(1000)).drop_nulls()
-    return 2 * first.str.contains(
-        r"^[+-]?(?:\d[\d,]*\.?\d*|\d[\d.]*,\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-    ).sum() > len(first)
+    return 2 * first.str.contains(r"^[+-]?(?:\d[\d,]*\.?\d*|\d[\d.]*,\d*|\.\d+)(?:[eE][+-]?\d+)?$").sum() > len(first)
 
 
 def number_ticks(numbers: pl.Series) -> tuple[pl.Series, bool]:
@@ -37,7 +35,7 @@ def number_ticks(numbers: pl.Series) -> tuple[pl.Series, bool]:
     typical = float(numbers.median() or 0)  # type: ignore[arg-type]
     if 19_000_101 <= typical <= 21_001_231:
         return date_ticks(numbers.cast(pl.Int64).cast(pl.String), None), True
-    if 20_000 <= float(numbers.min() or 0) and typical < 80_000:  # type: ignore[arg-type]
+    if float(numbers.min() or 0) >= 20_000 and typical < 80_000:  # type: ignore[arg-type]
         return ((numbers - _SPREADSHEET_1970) * 86_400_000).round() * 1000, True
     for least, ticks in ((1e17, 1e-3), (1e14, 1), (1e11, 1e3), (1e8, 1e6)):
         if typical >= least:
@@ -80,9 +78,7 @@ def _formatted(cells: pl.Series, formats: Iterable[str]) -> pl.Series:
     text = pl.first()
     parsed = (text.str.to_datetime(form, strict=False, time_unit="us").dt.epoch("us") for form in formats)
     # %Y would also take the 01 of 01-02-03 for a year.
-    return (
-        cells.to_frame().select(pl.when(text.str.contains(r"^\d{4}")).then(pl.coalesce(parsed))).to_series()
-    )
+    return cells.to_frame().select(pl.when(text.str.contains(r"^\d{4}")).then(pl.coalesce(parsed))).to_series()
 
 
 def _spelled(cells: pl.Series, order: str | None, key: str) -> pl.Series:

@@ -42,9 +42,7 @@ def delimited(stream: IO[bytes], wanted: Wanted, encoding: str | None, name: str
 
 
 def head_lines(text: bytes, name: str) -> list[str]:
-    lines = [
-        line.decode(errors="ignore") for line in text[: 4 * MAX_LINE].split(b"\n", HEAD_LINES)[:HEAD_LINES]
-    ]
+    lines = [line.decode(errors="ignore") for line in text[: 4 * MAX_LINE].split(b"\n", HEAD_LINES)[:HEAD_LINES]]
     for number, line in enumerate(lines, 1):
         if "\0" in line or len(line) > MAX_LINE:
             cause = "holds binary data" if "\0" in line else f"passes the limit of {MAX_LINE:,} characters"
@@ -70,9 +68,7 @@ def _as_utf8(stream: IO[bytes], encoding: str | None, key: str, name: str) -> It
                 data = decoder.decode(data, final=len(data) < BLOCK_BYTES).removeprefix("\ufeff").encode()
             yield data if b"\n" in data else data.replace(b"\r", b"\n")
     except LookupError:
-        raise InputError(
-            f"{key}.encoding is '{encoding}', but should be one like cp1251 or shift_jis."
-        ) from None
+        raise InputError(f"{key}.encoding is '{encoding}', but should be one like cp1251 or shift_jis.") from None
     except (UnicodeError, TypeError) as error:
         raise InputError(
             f"{name}: it is not {encoding} text ({error}). Name its encoding with {key}.encoding."
@@ -163,8 +159,5 @@ def _plainly_quoted(text: bytes, separator: str) -> bool:
     """Whether each quote opens or closes a cell on one line, or is doubled inside it."""
     cell = f'(?:"(?:[^"\\n]|"")*"|[^"{separator}\\n]*)'
     return bool(
-        pl.Series([text])
-        .cast(pl.String)
-        .str.contains(f"\\A{cell}(?:(?:[{separator}]|\\r?\\n){cell})*\\z")
-        .item()
+        pl.Series([text]).cast(pl.String).str.contains(f"\\A{cell}(?:(?:[{separator}]|\\r?\\n){cell})*\\z").item()
     )

@@ -26,9 +26,7 @@ FIELDS = {
     ),
     "item": Field("id", f"{_ITEM} title"),
     "rating": Field("number", "rating ratings stars bookrating userrating starrating score overall"),
-    "score": Field(
-        "number", "score scores prediction predicted predictedrating est estimate relevance rating"
-    ),
+    "score": Field("number", "score scores prediction predicted predictedrating est estimate relevance rating"),
     "time": Field(
         "time",
         "time timestamp datetime date invoicedate rentaldate loandate checkoutdatetime checkoutdate checkout "
@@ -84,16 +82,9 @@ SCORES = Form(("user", "item", "score"))
 HISTORY = Form(("user", "item"), ("rating", "quantity"), positional=1)
 LOG = Form(("user", "item"), ("quantity", "title"))
 DATED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=1, may_be_blank=("user",))
-ITEMS = Form(
-    ("item",), ("title", "cost", "mainstream"), positional=1, keeps_other_columns=True, names=_KEYED_BY_ITEM
-)
+ITEMS = Form(("item",), ("title", "cost", "mainstream"), positional=1, keeps_other_columns=True, names=_KEYED_BY_ITEM)
 STOCK = Form(
-    ("item",),
-    ("copies",),
-    positional=1,
-    needed_if_there=("copies",),
-    keeps_other_columns=True,
-    names=_KEYED_BY_ITEM,
+    ("item",), ("copies",), positional=1, needed_if_there=("copies",), keeps_other_columns=True, names=_KEYED_BY_ITEM
 )
 ARRIVALS = Form(("time", "user"), ("item", "quantity"))
 REPLAYED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=1)

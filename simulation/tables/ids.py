@@ -1,5 +1,7 @@
 """Ids are text. While a table is read, each distinct one has a code."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -53,8 +55,8 @@ class Ids:
         return self._some_untidy
 
     def _learn(self, coded: pl.Series) -> pl.Series:
-        last = coded.to_physical().max()
-        codes = pl.int_range(len(self._texts), 0 if last is None else last + 1, dtype=pl.UInt32)  # type: ignore[operator]
+        last: Any = coded.to_physical().max()
+        codes = pl.int_range(len(self._texts), 0 if last is None else last + 1, dtype=pl.UInt32)
         new = pl.select(codes.cat.to(self._type).cast(pl.String)).to_series()
         self._texts.append(new)
         return new

@@ -37,9 +37,7 @@ class Layout:
     def labels(self, form: Form) -> dict[str, int]:
         """The columns to read: each field, and under its header any other that the form keeps."""
         others = enumerate(self.header or ()) if form.keeps_other_columns else ()
-        return self.columns | {
-            f"column {name}": at for at, name in others if name and at != self.columns["item"]
-        }
+        return self.columns | {f"column {name}": at for at, name in others if name and at != self.columns["item"]}
 
 
 def simplified(name: str) -> str:
@@ -104,9 +102,7 @@ def layout_of_text(lines: Sequence[str], wanted: Wanted, name: str) -> Layout:
     for number in filled:
         row = rows[number]
         if _is_header(row, wanted) and len(row) >= min(width, 2):
-            return layout_of_header(
-                row, wanted, f"{name}, line {number + 1}", separator=separator, start=number + 1
-            )
+            return layout_of_header(row, wanted, f"{name}, line {number + 1}", separator=separator, start=number + 1)
 
     # A title saved from a spreadsheet is padded with separators, so count the cells that are in use.
     least = min(width, max(2, len(wanted.form.required)))

@@ -72,16 +72,13 @@ class TableReader:
         section = key.rpartition(".")[0]
         for name in {**data.columns, **own.columns}:
             if name not in FIELDS:
-                raise InputError(
-                    f"{section}.columns names '{name}', which is unknown. {suggest(name, FIELDS)}"
-                )
+                raise InputError(f"{section}.columns names '{name}', which is unknown. {suggest(name, FIELDS)}")
         named = {name: column for name, column in own.columns.items() if name in form.fields}
         self._source, self._form, self._excluded = source, form, data.exclude_items
         self._wanted = Wanted(form, named, data.columns, section)
         self._options = own.model_copy(
             update={
-                name: getattr(own, name) or getattr(data, name)
-                for name in ("encoding", "dates", "decimal", "sheet")
+                name: getattr(own, name) or getattr(data, name) for name in ("encoding", "dates", "decimal", "sheet")
             }
         )
         self.ids = {name: Ids(name) for name in ("user", "item")}
@@ -110,9 +107,7 @@ class TableReader:
     def notes(self) -> list[str]:
         """What was skipped so far, and why."""
         name = Path(self.name).name
-        return [
-            f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()
-        ]
+        return [f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()]
 
     def table(self) -> Table:
         frame = pl.concat(list(self.blocks()), how="vertical_relaxed")
@@ -127,9 +122,7 @@ class TableReader:
             elif FIELDS[name].kind == "id":
                 codes = cells.to_physical()
                 used = (
-                    codes.drop_nulls().unique().to_numpy()
-                    if self._skipped or self.ids[name].has_spare_codes
-                    else None
+                    codes.drop_nulls().unique().to_numpy() if self._skipped or self.ids[name].has_spare_codes else None
                 )
                 table.ids[name], places = self.ids[name].numbering(used)
                 table.columns[name] = pl.Series(places).gather(codes).fill_null(-1).to_numpy()
@@ -152,25 +145,17 @@ class TableReader:
                 if frame[name].dtype == pl.String and frame[name].str.contains(r"^\s*$").any():
                     frame = frame.with_columns(tidied(frame[name]))
             else:
-                frame = frame.with_columns(
-                    self._converted(frame, name, partial(self._numbers, whole=kind == "whole"))
-                )
-        needed = [
-            name for name in fields if name in self._form.required or name in self._form.needed_if_there
-        ]
+                frame = frame.with_columns(self._converted(frame, name, partial(self._numbers, whole=kind == "whole")))
+        needed = [name for name in fields if name in self._form.required or name in self._form.needed_if_there]
         if any(frame[name].has_nulls() for name in needed):
             frame = frame.filter(pl.any_horizontal(pl.col(fields).is_not_null()))  # Blank lines are not rows.
             for name in needed:
                 if name not in self._form.may_be_blank:
                     frame = self._skip(frame, pl.col(name).is_null(), f"with no {name}")
         if "quantity" in fields:
-            frame = self._skip(frame, pl.col("quantity") <= 0, "with a quantity of 0 or less").drop(
-                "quantity"
-            )
+            frame = self._skip(frame, pl.col("quantity") <= 0, "with a quantity of 0 or less").drop("quantity")
         if self._excluded and "item" in fields:
-            frame = self._skip(
-                frame, pl.col("item").cast(pl.String).is_in(self._excluded), "of excluded items"
-            )
+            frame = self._skip(frame, pl.col("item").cast(pl.String).is_in(self._excluded), "of excluded items")
         return frame
 
     def _without_furniture(self, frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
@@ -179,9 +164,7 @@ class TableReader:
         if not texts:
             return frame
         if layout.header and (frame[texts[0]] == layout.header[layout.columns[texts[0]]]).any():
-            repeated = pl.all_horizontal(
-                pl.col(name) == layout.header[layout.columns[name]] for name in texts
-            )
+            repeated = pl.all_horizontal(pl.col(name) == layout.header[layout.columns[name]] for name in texts)
             frame = self._skip(frame, repeated, "repeating the header")
         filled = [row for row in frame.tail(5).select(LINE, *texts).rows() if any(row[1:])]
         if filled and any(cell and _TOTAL.fullmatch(cell) for cell in filled[-1][1:]):
@@ -197,9 +180,7 @@ class TableReader:
     def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
         # Only a quantity's sign counts, so 1,200 may be read either way.
         separator = ";" if cells.name == "quantity" else self._separator
-        return as_numbers(
-            cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key
-        )
+        return as_numbers(cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key)
 
     def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
         try:
@@ -224,13 +205,9 @@ class TableReader:
 
         return self._converted(frame, name, convert)
 
-    def _converted(
-        self, frame: pl.DataFrame, name: str, convert: Callable[[pl.Series], pl.Series]
-    ) -> pl.Series:
+    def _converted(self, frame: pl.DataFrame, name: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
         try:
             return convert(frame[name]).alias(name)
         except CellError as error:
             place = f"{self.name}, {self._unit} {frame[LINE][error.row]}"
-            raise InputError(
-                f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}."
-            ) from None
+            raise InputError(f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}.") from None

@@ -77,8 +77,7 @@ def _workbook(data: bytes, wanted: Wanted, options: Reading, name: str) -> Block
         book = fastexcel.read_excel(data)
         titles = book.sheet_names if options.sheet is None or len(book.sheet_names) == 1 else [options.sheet]
         sheets = {
-            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for title in titles
+            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars() for title in titles
         }
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name}: cannot be read as a workbook ({str(error).splitlines()[0]}).") from None
@@ -94,7 +93,5 @@ def _workbook(data: bytes, wanted: Wanted, options: Reading, name: str) -> Block
         raise errors[0]
     best = [title for title, (has_header, _) in fitting.items() if has_header] or list(fitting)
     if len(best) > 1:
-        raise InputError(
-            f"{name}: the sheets {', '.join(best)} would all fit. Choose with {wanted.key}.sheet."
-        )
+        raise InputError(f"{name}: the sheets {', '.join(best)} would all fit. Choose with {wanted.key}.sheet.")
     yield from delimited(io.BytesIO(fitting[best[0]][1]), wanted, "utf-8", name)
