@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(action=_init)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-        command.add_argument("config", type=Path, metavar="CONFIG", help="a YAML file")
+        command.add_argument("config", type=Path, nargs="?", metavar="CONFIG", help="a YAML file")
         command.add_argument("--out", type=Path, metavar="DIR", help="default: results/<config name>")
         command.add_argument(
             "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="override a dotted key"
@@ -110,6 +110,10 @@ def _work(options: argparse.Namespace) -> None:
     from simulation.config.loading import parse_overrides
     from simulation.config.sweep import cases_of
 
+    if options.config is None and options.set and "=" not in options.set[-1]:
+        options.config = Path(options.set.pop())  # --set takes all that follows it.
+    if options.config is None:
+        raise InputError(f"{options.command} needs a CONFIG. 'shelfsim init' writes one to start from.")
     config = load_config(options.config, parse_overrides(options.set, options.config.parent))
     if options.command == "run":
         cases_of(config)  # A mistake in the sweep is reported at once too.

@@ -9,7 +9,7 @@ import pytest
 import simulation
 from simulation.report.findings import findings
 from simulation.report.style import legible
-from tests.worlds import BUILT_IN, one_item, scored, table, world
+from tests.worlds import BUILT_IN, one_item, saved, scored, table, world
 
 AWKWARD = ["<b>", "=1+1", "$5 & $6", "千と千尋", "'=x", "-7", "NA", "_a", "<script>alert(1)</script>"]
 
@@ -123,3 +123,28 @@ def test_the_page_in_a_browser(tmp_path, width):
         assert page.locator(".findings p").first.inner_text().startswith("<b>$5 & $6 serves")
         assert page.locator(".findings").bounding_box()["y"] < 200
         assert page.locator("h2").all_inner_texts()[-2:] == ["The items that run out most", "Assumptions"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"arrivals.per_day": 1e-6},
+        {"stock.copies": 0},
+        {"policies": BUILT_IN, "bound": True, "choice.model": "sample", "warmup_days": 10},
+        {"sweep": {"days": [5, 10], "warmup_days": [0, 2]}},
+        {"sweep": {"arrivals.weekdays": [[1] * 7, [1, 2, 3, 4, 5, 6, 7]], "stock.when_out": ["lost", "wait"]}},
+        {"sweep": {"policies.hide": ["dual", {"name": "balance"}], "replications": [1, 3]}},
+        {"sweep": {"policies.baseline.hide_out_of_stock": [True, False], "candidates": [2, 8]}},
+        {"sweep": {"direct": [None, {"share": 0.5}], "bound": [True, False]}},
+        {"sweep": {"stock.loan_days": [None, 3], "arrivals.surges": [[], [{"start_day": 1, "days": 2, "factor": 2}]]}},
+        {"policies": {"t": BUILT_IN["tail"]}, "sweep": {"policies.t.beta": [0.7, float("inf")]}},
+        {"policies": {"baseline": "none", "t": BUILT_IN["thesis"]}, "sweep": {"relevant.top": [1, 9], "seed": [1, 2]}},
+    ],
+    ids=str,
+)
+def test_odd_experiments_are_reported_and_load_again(shelfsim, here, keys):
+    config = saved(world({"replications": 2} | keys), here)
+    status, printed = shelfsim("run", "--out", "out", "--set", "list_length=2", config)
+    assert status == 0 and "nan" not in printed.lower(), printed
+    assert simulation.load("out").runs.equals(simulation.run("out/config.yaml").runs)

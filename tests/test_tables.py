@@ -179,3 +179,8 @@ def test_thousands_of_copies(read, cells, numbers):
 def test_a_wrong_file_is_named_with_its_line_and_cause(read, content, words):
     with pytest.raises(InputError, match=rf"t\.csv.*{words}"):
         read(content)
+
+
+@pytest.mark.parametrize("text", ["days\n3,5\n14\n", "3,5\n14\n", "Loan days\n3.5\n14\n", "item,days\na,3.5\nb,14\n"])
+def test_a_single_column_of_lengths(read, text):
+    assert read(text, forms.LOAN_LENGTHS)["days"].tolist() == [3.5, 14]

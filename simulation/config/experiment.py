@@ -181,7 +181,8 @@ class Config(Section):
             yield "recommender", "is set, but data.scores already holds a recommender's output; remove one"
         if self.data.scores is not None and self.data.history is None:
             for key in self._needing_history():
-                yield key, "needs each user's history, which scores alone lack; add data.history"
+                other = ", or set it to equal" if key == "stock.copies.by" else ""
+                yield key, f"needs each user's history, which scores alone lack; add data.history{other}"
 
     def _needing_history(self) -> Iterator[str]:
         if self.arrivals.users == "activity":

@@ -5,7 +5,9 @@ import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 
@@ -58,7 +60,10 @@ def _hash(value: Any) -> str:
     if isinstance(value, Path):
         return file_hash(value)
     if not is_frame(value):
-        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        try:
+            return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        except (PicklingError, TypeError):
+            return uuid4().hex  # It cannot be told from another, so it is never taken to be the same.
     from simulation.tables.sources import as_polars
 
     frame = as_polars(value).lazy().collect()

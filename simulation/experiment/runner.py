@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from itertools import count
+from pickle import PicklingError
 from typing import Any, Self
 
 import numpy as np
@@ -80,22 +81,30 @@ class Runner:
                 while queue and len(running) < (1 if alone else pool.width):
                     future = pool.submit(queue[0])
                     running[future] = queue.popleft()
+            except (PicklingError, TypeError) as error:
+                raise InputError(f"A policy cannot be sent to workers ({error}). Run it with one worker.") from error
             except RuntimeError:
                 if not running:  # The pool broke while idle.
                     self._close()
                     continue
             lost = None
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if (error := CancelledError() if future.cancelled() else future.exception()) is None:
+                if (ended := CancelledError() if future.cancelled() else future.exception()) is None:
                     yield running.pop(future), future.result()
                 else:
-                    lost = error
+                    lost = ended
             if lost is not None:
                 self._close()
                 if alone:
                     task = running.popitem()[1]
                     cause = f"{type(lost).__name__}: {str(lost).partition(chr(10))[0]}"
-                    yield task, Failure(f"Policy '{task.setting.label}' lost its worker twice ({cause}).")
+                    failure = Failure(f"Policy '{task.setting.label}' lost its worker twice ({cause}).")
+                    # Its other replications would most likely do the same, at two restarts each.
+                    doomed = [each for each in (*suspects, *waiting) if each.setting is task.setting]
+                    yield from ((each, failure) for each in (task, *doomed))
+                    suspects, waiting = (
+                        deque(t for t in q if t.setting is not task.setting) for q in (suspects, waiting)
+                    )
                 suspects.extend(running.values())
                 running.clear()
 

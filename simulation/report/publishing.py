@@ -96,7 +96,7 @@ def _comparison(results: Results) -> Exhibit:
         row |= {title: _cell(case, name, form) for name, (title, form) in metrics.items()}
         paired = pick.rows_of(results, results.comparison, case)
         rows.append(row | {"Value less baseline": _cell(paired.iloc[0], "value", "+.4f") if len(paired) else ""})
-    cut = f" These are the best {len(shown)} of {len(results.summary):,}; summary.csv has all." * (
+    cut = f" These are {len(shown)} leading rows of {len(results.summary):,}; summary.csv has all." * (
         len(shown) < len(results.summary)
     )
     caption = (

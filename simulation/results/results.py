@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simulation.config.experiment import baseline_of
+from simulation.config.sweep import is_shared
 from simulation.results.statistics import paired_differences, summarise
 
 HEADLINE = ["served_share", "fill_rate", "first_choice_available", "ndcg", "value", "tail_share", "bound_share"]
@@ -54,9 +55,12 @@ class Results:
         return self.read_events()
 
     def leading(self, most: int) -> pd.Index:
-        """Rows of the summary to show: all of a short one, or else each policy's best points by value."""
-        rank = self.summary.groupby("policy")["value"].rank(method="first", ascending=False, na_option="bottom")
-        return rank.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
+        """Rows of the summary to show: all of a short one, or else each policy's best settings in each world."""
+        groups = self.summary.groupby(["policy", *filter(is_shared, self.keys)], dropna=False)
+        ranks = groups["value"].rank(method="first", ascending=False, na_option="bottom")
+        # Taking turns keeps one policy from filling the table.
+        turns = ranks.sort_values(kind="stable").groupby(self.summary["policy"]).cumcount()
+        return turns.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
 
     def headline(self) -> pd.DataFrame:
         """The main means of the leading rows."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from simulation.errors import InputError
-from simulation.tables.forms import FIELDS, Form
+from simulation.tables.forms import FIELDS, LOAN_LENGTHS, Form
 
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
 
@@ -94,6 +94,8 @@ def layout_of_text(lines: Sequence[str], wanted: Wanted, name: str) -> Layout:
     """The layout of a text that starts with `lines`. A title or blank lines may precede the table."""
     splits = {separator: [split(line, separator) for line in lines] for separator in SEPARATORS}
     separator, width = _separator(splits)
+    if wanted.form is LOAN_LENGTHS and all(re.fullmatch(r"[^,;\t|]*|\d+,\d+", line) for line in lines):
+        separator, width = ";", 1  # In a single column of numbers, a comma is a decimal mark.
     rows = splits[separator]
     filled = [number for number, row in enumerate(rows) if any(row) and not lines[number].startswith("sep=")]
     if not filled:
