@@ -55,7 +55,9 @@ def works(inputs, users, items):
         "stock.copies.total": 3 * users,
         "replications": 2,
     }
-    config = inputs.reference(keys | {"choice.model": "sample", "evaluate": {"recommenders": ["svd"]}})
+    config = inputs.reference(
+        keys | {"choice.model": "sample", "evaluate": {"recommenders": ["svd"]}, "tune": {"trials": 6}}
+    )
     yield from readers(Path(ratings)).items()
     builder = ScenarioBuilder()
     builder.read(load_config(config))

@@ -2,9 +2,9 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 import simulation
@@ -24,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # A console may lack α.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them is slow, and none is of use here.
     try:
         options.action(options)
     except (InputError, RunError) as error:
@@ -74,6 +75,8 @@ def _workers(text: str) -> int:
 
 
 def _init(options: argparse.Namespace) -> None:
+    from importlib.resources import files
+
     path = Path(options.name if options.name.endswith((".yaml", ".yml")) else f"{options.name}.yaml")
     schema = path.with_name("shelfsim.schema.json")
     example = files("simulation").joinpath("example.yaml").read_text("utf-8")

@@ -136,7 +136,7 @@ def test_the_page_in_a_browser(tmp_path, width):
         {"sweep": {"arrivals.weekdays": [[1] * 7, [1, 2, 3, 4, 5, 6, 7]], "stock.when_out": ["lost", "wait"]}},
         {"sweep": {"policies.hide": ["dual", {"name": "balance"}], "replications": [1, 3]}},
         {"sweep": {"policies.baseline.hide_out_of_stock": [True, False], "candidates": [2, 8]}},
-        {"sweep": {"direct": [None, {"share": 0.5}], "bound": [True, False]}},
+        {"sweep": {"direct": [None, {"share": 0.5}]}},
         {"sweep": {"stock.loan_days": [None, 3], "arrivals.surges": [[], [{"start_day": 1, "days": 2, "factor": 2}]]}},
         {"policies": {"t": BUILT_IN["tail"]}, "sweep": {"policies.t.beta": [0.7, float("inf")]}},
         {"policies": {"baseline": "none", "t": BUILT_IN["thesis"]}, "sweep": {"relevant.top": [1, 9], "seed": [1, 2]}},

@@ -78,8 +78,8 @@ def _at(config: Config, point: dict[str, Any]) -> Config:
 
 def _values(config: Config, key: str) -> list[Any]:
     section, values = key.partition(".")[0], config.sweep[key]
-    if section in ("sweep", "tune", "plan", "fit", "evaluate"):
-        raise config.error(f"sweep.{key}", "is not read by a run, so it cannot be swept.")
+    if section in ("sweep", "bound", "events", "tune", "plan", "fit", "evaluate"):
+        raise config.error(f"sweep.{key}", "changes no run, so it cannot be swept. Set it once, outside the sweep.")
     if section == "policies" and policy_of(key, config.policies) is None:
         cure = suggest(key.removeprefix("policies.").partition(".")[0], config.policies)
         raise config.error(f"sweep.{key}", f"names no policy. {cure}")

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from itertools import count
 from pickle import PicklingError
 from typing import Any, Self
@@ -83,7 +83,7 @@ class Runner:
                     running[future] = queue.popleft()
             except (PicklingError, TypeError) as error:
                 raise InputError(f"A policy cannot be sent to workers ({error}). Run it with one worker.") from error
-            except RuntimeError:
+            except BrokenExecutor:
                 if not running:  # The pool broke while idle.
                     self._close()
                     continue

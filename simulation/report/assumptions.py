@@ -13,7 +13,7 @@ CONSTRAINED = (
 
 def assumptions(config: dict[str, Any]) -> Iterator[str]:
     data, arrivals, choice, stock = (config[name] for name in ("data", "arrivals", "choice", "stock"))
-    source = next((f"{key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None)
+    source = next((f"the {key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None)
     source = source or (f"MovieLens {data['movielens']}" if "movielens" in data else "a synthetic catalogue")
     model = "" if "scores" in data else f" by {config['recommender'].get('name', 'als' if 'log' in data else 'svd')}"
     yield (

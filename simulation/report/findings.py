@@ -34,14 +34,14 @@ def _verdict(results: Results, cases: pd.DataFrame) -> Iterator[str]:
     best, name = ranked.iloc[0], pick.case_name(results, ranked.iloc[0])
     world = pick.settings_name(best, pick.shared_keys(results))
     lead = f"With {world}, " if world else ""
-    served = f"serves {best['served_share']:.0%} of the demand that full lists would draw"
+    served = f"serves {best['served_share']:.1%} of the demand that full lists would draw"
     bases = cases[cases["policy"] == results.baseline]
     if not len(bases) or bases.index[0] == best.name:
         yield f"{lead}{name} {served}" + (", and has the highest value." if len(cases) > 1 else ".")
     else:
         base = bases.iloc[0]
         yield (
-            f"{lead}{name} {served}, against {base['served_share']:.0%} for {pick.case_name(results, base)}. "
+            f"{lead}{name} {served}, against {base['served_share']:.1%} for {pick.case_name(results, base)}. "
             f"It has the highest value: {_gain(difference(results, best, base), base['value'])} on the baseline."
         )
     if len(cases) > 1 and pd.isna(best["value_low"]):

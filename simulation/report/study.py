@@ -44,9 +44,7 @@ class Study:
         for name, image in images.items():
             folder.write(f"{name}.png", image)
         if self.config is not None:
-            files = {id(table): f"{name}.csv" for name, table in self.tables.items()}
-            document = exported(self.config, lambda key, value: files.get(id(value)) or described(key, value))
-            folder.write(config_name, dump_yaml(document).encode())
+            folder.write(config_name, dump_yaml(written(self.config, self.tables)).encode())
         folder.write("report.html", self._page(images, self.assumptions, self.notes).html().encode())
         folder.manifest.notes = self.notes
         folder.finish()
@@ -64,6 +62,12 @@ class Study:
 
     def _repr_html_(self) -> str:
         return self._page({}, [], []).html(whole=False)
+
+
+def written(config: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """A config as plain values, in which each of a study's `tables` goes by the name of its file."""
+    files = {id(table): f"{name}.csv" for name, table in tables.items()}
+    return exported(config, lambda key, value: files.get(id(value)) or described(key, value))
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

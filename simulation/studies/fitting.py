@@ -1,13 +1,12 @@
 """`fit`: estimate demand from a dated log, backtest it, and write a config that is ready to plan from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from simulation.config import Config, ConfigLike, load_config
-from simulation.config.export import runnable, standalone
+from simulation.config.export import standalone
 from simulation.config.fit import Fit
 from simulation.config.sweep import Case
 from simulation.estimation.demand import Estimate, estimate_demand
@@ -15,8 +14,9 @@ from simulation.estimation.log import Log, read_log
 from simulation.experiment.session import Out, Session, session
 from simulation.report import study_figures
 from simulation.report.assumptions import assumptions
-from simulation.report.study import Study
+from simulation.report.study import Study, written
 from simulation.results.statistics import estimate, summarise
+from simulation.studies import fit_findings
 from simulation.studies.backtest import backtest
 from simulation.studies.fitted_config import MOST_USERS, fitted_config, fitted_tables, on_a_sample, steered_by
 
@@ -52,16 +52,13 @@ def fit(
     if config.data.log is None:
         raise config.error("data.log", "is needed: a table of user, item, time and, if known, returned.")
     options = config.fit or Fit()
-    stated = (
-        1 - config.direct.share
-        if options.steered is None and config.direct and config.direct.share is not None
-        else options.steered
-    )
+    stated = options.steered
+    if stated is None and config.direct and config.direct.share is not None:
+        stated = 1 - config.direct.share
     steered = USUAL_STEERED if stated is None else stated
-    low, high = options.steered_range or (steered / 2, min(2 * steered, (1 + steered) / 2) or USUAL_STEERED)
-    with session(
-        "fit", config, [Case(label, {}, config) for label in config.policies], FILES, out, overwrite, workers, progress
-    ) as opened:
+    others = options.steered_range or (steered / 2, min(2 * steered, (1 + steered) / 2) or USUAL_STEERED)
+    cases = [Case(label, {}, config) for label in config.policies]
+    with session("fit", config, cases, FILES, out, overwrite, workers, progress) as opened:
         log = read_log(config)
         for note in log.notes:
             opened.say(note)
@@ -70,61 +67,45 @@ def fit(
         tables = fitted_tables(config, log, fitted)
         whole = fitted_config(config, log, fitted, tables)
         sampled = on_a_sample(whole, log)
-        scenario = opened.builder.build(sampled)
-        settings = {
-            share: steered_by(scenario, share, config.states("choice.rate")) for share in sorted({low, steered, high})
-        }
-        steering, conclusion = _compare(sampled, settings, fitted.per_day.sum(), opened)
-        whole = whole.changed(settings[steered][0])
-
-        findings = [*_estimates(log, fitted), *tested.findings(log), *_doubts(log, fitted)]
-        findings.append(
-            f"Assumption: the recommender steers {steered:.0%} of demand, and the rest is asked for directly. A log"
-            " cannot tell "
-            + (
-                "this share; it is the one you gave."
-                if stated is not None
-                else "this share, and you gave none: set fit.steered."
-            )
-        )
-        if settings[steered][1] < steered - 0.01:
-            findings.append(
-                f"Its lists cover too few items to bring more than {settings[steered][1]:.0%}, so that is what is"
-                " simulated."
-            )
-        notes = log.notes + [f"The policies were compared on {MOST_USERS:,} of the users."] * int(
-            log.users.max() >= MOST_USERS
-        )
-        tables |= {
-            "backtest": tested.errors,
-            "backtest_items": tested.items,
-            "backtest_days": tested.days,
-            "steering": steering,
-        }
+        scenario, keep_rate = opened.builder.build(sampled), config.states("choice.rate")
+        settings = {share: steered_by(scenario, share, keep_rate) for share in sorted({steered, *others})}
+        tables["steering"], conclusion = _compare(sampled, settings, fitted.per_day.sum(), opened)
+        tables |= {"backtest": tested.errors, "backtest_items": tested.items, "backtest_days": tested.days}
         if len(log.problems):
             tables["problems"] = log.problems
-            findings.append(
-                f"{len(log.problems):,} faults in the log are listed in problems.csv; the notes have examples."
-            )
-        excerpts = {"steering": steering[["steered", "policy", "served_share", "fill_rate", "value"]]}
-        if log.corrected:
-            demand = tables["demand"]
-            hidden = demand.loc[(demand["per_day"] - demand["rows"] / fitted.open_days).nlargest(15).index]
-            excerpts["hidden"] = hidden.assign(title=hidden["item"].map(scenario.market.titles)).dropna(
-                axis=1, how="all"
-            )
+        notes = log.notes + [f"The policies were compared on {MOST_USERS:,} of the users."] * (sampled is not whole)
+        keys, reached = settings[steered]
+        ready = whole.changed(keys)
+        findings = [
+            *fit_findings.estimates(log, fitted),
+            *tested.findings(log),
+            *fit_findings.doubts(log, fitted),
+            *fit_findings.steering(steered, stated is not None, reached),
+            conclusion,
+        ]
         return Study(
             "The demand behind the log",
-            [*findings, conclusion],
+            findings,
             tested.errors,
             tables,
             {"backtest": study_figures.backtest(tested.items, tested.days, log.noun)},
             CAPTIONS,
-            list(assumptions(runnable(whole))),
+            list(assumptions(written(standalone(ready), tables))),
             notes,
-            standalone(whole, given_only=True),
-            excerpts,
+            standalone(ready, given_only=True),
+            _excerpts(tables, log, fitted, scenario.market.titles),
         ).saved(opened.folder, "fitted.yaml")
+
+
+def _excerpts(
+    tables: dict[str, pd.DataFrame], log: Log, fitted: Estimate, titles: dict[str, str]
+) -> dict[str, pd.DataFrame]:
+    excerpts = {"steering": tables["steering"][["steered", "policy", "served_share", "fill_rate", "value"]]}
+    if log.corrected:
+        demand = tables["demand"]
+        hidden = demand.loc[(demand["per_day"] - demand["rows"] / fitted.open_days).nlargest(15).index]
+        excerpts["hidden"] = hidden.assign(title=hidden["item"].map(titles)).dropna(axis=1, how="all")
+    return excerpts
 
 
 def _compare(
@@ -148,57 +129,9 @@ def _compare(
     table = summarise(pd.concat(rows), ["steered", "policy"], ["served_share", "fill_rate", "value"])
     served = table.set_index(["steered", "policy"])["served_share"]
     told = "; ".join(
-        f"at {share:.0%}, {best} leads and serves {served[share, best]:.1%}" for share, (best, _) in leaders.items()
+        f"at {share:.0%}, {best} has the highest value and serves {served[share, best]:.1%}"
+        for share, (best, _) in leaders.items()
     )
     everywhere = [label for label in config.policies if all(label in close for _, close in leaders.values())]
     verdict = f"{everywhere[0]} is nowhere clearly behind" if everywhere else "The best policy depends on that share"
     return table, f"{verdict}: {told}."
-
-
-def _estimates(log: Log, fitted: Estimate) -> Iterator[str]:
-    total, seen = fitted.per_day.sum(), fitted.counts.sum() / fitted.open_days
-    if log.corrected:
-        yield (
-            f"Demand is {total:,.1f} a day, of which the log shows {seen:,.1f}: "
-            f"{max(1 - seen / total, 0):.0%} met an empty shelf and left no row."
-        )
-    else:
-        cause = (
-            "the stock is unknown"
-            if log.owned is None
-            else "the log does not show when copies came back or were restocked"
-        )
-        yield f"Demand is {total:,.1f} a day, as the log shows. It is not corrected for empty shelves, because {cause}."
-    if fitted.lengths is not None:
-        yield (
-            f"Loans last {fitted.lengths.mean():.3g} days on average, allowing for the {np.isinf(log.ends).sum():,}"
-            " still open."
-        )
-    if fitted.weekdays is not None:
-        start = "Monday" if log.first_day is not None else "day 0"
-        yield (
-            f"Demand varies by weekday. From {start}, the weights are"
-            f" {', '.join(f'{each:.2f}' for each in fitted.weekdays)}."
-        )
-
-
-def _doubts(log: Log, fitted: Estimate) -> Iterator[str]:
-    if fitted.gaps:
-        first, stop = max(fitted.gaps, key=lambda gap: gap[1] - gap[0])
-        yield (
-            f"The log has gaps, which the model does not capture: {sum(b - a for a, b in fitted.gaps):,} days without a"
-            f" row, the longest run from {log.when(first)} to {log.when(stop - 1)}. Demand is per day outside them."
-        )
-    if fitted.trend is not None:
-        yield (
-            f"The log has a trend, which the model does not capture: demand in its last third is {fitted.trend:.2f}"
-            " times that in its first. The fit is the mean; for today's level, fit on recent rows only."
-        )
-    if log.corrected and not log.has_hours and log.lent:
-        yield (
-            "The log has dates but no times of day, so the correction is rough for items that go out on the day they"
-            " return."
-        )
-    if log.owned is None:
-        guess = "the most that each item had out at once" if log.lent else "each item's expected demand"
-        yield f"stock.copies is not set, so the fitted config guesses {guess}. Give your own for a true comparison."
