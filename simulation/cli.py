@@ -124,7 +124,7 @@ def _work(options: argparse.Namespace) -> None:
     from simulation.console import compiling_notice, show
     from simulation.results.folder import Destination
 
-    usual = Path("results", options.config.stem + ("" if options.command == "run" else f"-{options.command}"))
+    usual = Path("results", options.config.stem)
     out = Destination(options.out or usual, options.overwrite, numbered=options.out is None)
     cluster = {"scheduler": options.scheduler} if "scheduler" in options else {}
     with compiling_notice():

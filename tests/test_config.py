@@ -90,6 +90,11 @@ def test_overrides_reach_defaults_and_shorthands():
     assert load_config({"policies": {"dual": None}}, {"policies.dual.step": 0.5}).policies["dual"].step == 0.5
 
 
+def test_a_path_is_short_for_a_file():
+    path = ROOT / "configs/library/stock.csv"
+    assert load_config({"stock": {"copies": str(path)}}).stock.copies.file == path.resolve()
+
+
 def test_a_policy_runs_only_over_the_keys_that_affect_it():
     sweep = {"policies.thesis.alpha": [0, 0.5, 1], "relevant.top": [5, 10], "choice.rate": [0.1, 0.2]}
     labels = [case.label for case in cases_of(load_config({"sweep": sweep}))]

@@ -178,8 +178,13 @@ def test_a_run_that_kills_its_worker_loses_no_other(tmp_path):
 
 
 def command(*arguments):
+    # A job in the background may have inherited a deaf ear for Ctrl-C.
+    listen = (lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) if os.name == "posix" else None
     return subprocess.Popen(
-        [sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, "-m", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=listen,
     )
 
 

@@ -112,3 +112,11 @@ def test_a_sold_out_item_is_measured_until_it_sold_out():
     stock = table("item copies", ("hit", 300), ("steady", 5000))
     demand = estimated(table("user item time", *sales), stock)[2]
     assert demand.tolist() == pytest.approx([30, 10], rel=0.02)
+
+
+def test_a_tiny_catalogue_that_everyone_has_read_still_fits():
+    log, truth = generate(6, items=3, per_day=3, days=200)
+    study = simulation.fit(config_of(log.assign(returned=log["returned"].dt.floor("D")), truth))
+    assert (
+        study.tables["loan_days"]["days"].mean() == pytest.approx(14, rel=0.1) and not study.config["exclude_history"]
+    )

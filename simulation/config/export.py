@@ -7,6 +7,8 @@ from typing import Any
 from simulation.config.experiment import Config
 from simulation.config.fields import Section, is_frame
 
+_FILE_KEYS = "data.ratings data.scores data.log data.history data.items stock.copies stock.loan_days".split()
+
 
 def exported(value: Any, stand_in: Callable[[str, Any], Any], given_only: bool = False, key: str = "") -> Any:
     """Mappings and lists without empty keys. `stand_in(key, value)` replaces each path, frame and function."""
@@ -64,7 +66,7 @@ def local_module(module: str, folder: Path) -> Path | None:
 
 
 def names_a_file(key: str) -> bool:
-    return key.endswith(".file") or key in ("data.ratings", "data.scores", "data.log", "data.history", "data.items")
+    return key.endswith(".file") or key in _FILE_KEYS
 
 
 def _absolute(key: str, value: Any, folder: Path) -> Any:

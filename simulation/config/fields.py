@@ -69,10 +69,15 @@ def _as_source(value: Any, info: ValidationInfo) -> Any:
     return path
 
 
-def shorthand(key: str, accepts: Any) -> BeforeValidator:
-    """Let a plain value stand for `{key: value}`. `accepts` is the type that editors should offer."""
+def shorthand(key: str, accepts: Any, files: bool = False) -> BeforeValidator:
+    """Let a plain value stand for `{key: value}`. With `files`, a path or a frame stands for `{file: ...}`.
+
+    `accepts` is the type that editors should offer.
+    """
 
     def expand(value: Any) -> Any:
+        if files and (is_frame(value) or (isinstance(value, str | Path) and Path(value).suffix[1:].isalpha())):
+            return {"file": value}
         return value if value is None or isinstance(value, dict | Section) else {key: value}
 
     return BeforeValidator(expand, json_schema_input_type=accepts)

@@ -73,9 +73,9 @@ class Restock(Section):
 
 
 class Stock(Section):
-    copies: Annotated[Copies, shorthand("each", Copies | int)] = Copies.model_construct(each=5)
+    copies: Annotated[Copies, shorthand("each", Copies | int | str, files=True)] = Copies.model_construct(each=5)
     """The copies owned at the start."""
-    loan_days: Annotated[LoanDays | None, shorthand("fixed", LoanDays | float | None)] = None
+    loan_days: Annotated[LoanDays | None, shorthand("fixed", LoanDays | float | str | None, files=True)] = None
     """How long loans last. Without it, copies are sold."""
     when_out: Literal["lost", "wait"] = "lost"
     """What a demand does at an empty shelf."""

@@ -148,6 +148,8 @@ def _within_their_days(
     if not has_hours:
         # With dates alone, a copy that came back and went out on one day stood a third of it on the shelf.
         starts, ends = starts + 2 / 3, ends + 1 / 3
+    elif not (ends[closed] % 1).any():
+        ends = ends + (starts % 1).mean()  # Only returns lack a time of day.
     if backwards.any():
         ends = np.where(backwards, starts + (np.median((ends - starts)[closed]) if closed.any() else 0), ends)
     return starts, np.maximum(np.nan_to_num(ends, nan=np.inf), starts + (1e-6 if has_hours else 1 / 6))

@@ -28,7 +28,6 @@ class Ranking(NamedTuple):
 def rerank(
     scores: ArrayLike,
     pressure: ArrayLike | None = None,
-    *,
     c: float = 0.5,
     alpha: float = 0.5,
     relevant: int = 20,

@@ -56,7 +56,6 @@ def _program(count: int, thread: int) -> Program:
 def reference_weights(
     scores: ArrayLike,
     pressure: ArrayLike | None = None,
-    *,
     c: float = 0.5,
     alpha: float = 0.5,
     relevant: int = 20,

@@ -46,6 +46,8 @@ def fitted_config(config: Config, log: Log, fitted: Estimate, tables: dict[str, 
     keys["arrivals.weekdays"] = None if fitted.weekdays is None else fitted.weekdays.round(4).tolist()
     # Customers in the log come back for what they have had, and its demand does not run dry.
     defaults: dict[str, Any] = {"choice.model": "sample", "choice.repeat": True}
+    if len(log.items) > (log.users.max() + 1) * len(log.ids) / 2:
+        defaults["exclude_history"] = False  # They have had most of the catalogue, which would leave little to list.
     if "copies" in tables:
         keys["stock.copies"] = own_file("copies")
     if fitted.lengths is not None:
