@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError | PolicyError) else 1
     except (OSError, MemoryError) as error:
         print(
-            f"shelfsim: {error or 'out of memory'}. Finished runs are kept; the same command carries on.",
+            f"shelfsim: {str(error) or 'out of memory'}. Finished runs are kept; the same command carries on.",
             file=sys.stderr,
         )
         return 1
