@@ -1,4 +1,4 @@
-"""Places to run tasks. Each takes the cargo once, and returns an ordinary future for each task."""
+"""Places to run tasks. Each takes the shared inputs once, and returns an ordinary future for each task."""
 
 import os
 import pickle
@@ -15,13 +15,13 @@ from simulation import __version__
 from simulation.errors import InputError
 from simulation.experiment.tasks import Failure, Record, Task, Worker
 
-# In a worker process: the Worker for the latest cargo.
+# In a worker process: the Worker for the latest shared inputs.
 _workers: dict[str, Worker] = {}
 _unpacking = threading.Lock()
 
 
 class Pool(Protocol):
-    """A future that raises has lost its worker, or the cargo. A run's own errors come back as a Failure."""
+    """A future that raises has lost its worker, or the shared inputs. A run's own errors come back as a Failure."""
 
     width: int
     """How many tasks to keep in hand."""
@@ -34,8 +34,8 @@ class Pool(Protocol):
 class ThisProcess:
     width = 1
 
-    def __init__(self, cargo: Sequence[Any]) -> None:
-        self._worker = Worker(cargo)
+    def __init__(self, shared: Sequence[Any]) -> None:
+        self._worker = Worker(shared)
 
     def submit(self, task: Task) -> Future[Record | Failure]:
         future: Future[Record | Failure] = Future()
@@ -49,13 +49,13 @@ class ThisProcess:
 class LocalProcesses:
     """loky starts fresh interpreters, and needs no `if __name__ == "__main__"` in the user's script."""
 
-    def __init__(self, cargo: Sequence[Any], workers: int) -> None:
+    def __init__(self, shared: Sequence[Any], workers: int) -> None:
         from loky import ProcessPoolExecutor
 
         self.width = 3 * workers
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         self._executor = ProcessPoolExecutor(
-            workers, timeout=300, initializer=_start_local, initargs=(cargo,), env=one_thread
+            workers, timeout=300, initializer=_start_local, initargs=(shared,), env=one_thread
         )
 
     def submit(self, task: Task) -> Future[Record | Failure]:
@@ -66,7 +66,7 @@ class LocalProcesses:
 
 
 class Cluster:
-    def __init__(self, cargo: Sequence[Any], address: str) -> None:
+    def __init__(self, shared: Sequence[Any], address: str) -> None:
         import cloudpickle
 
         try:
@@ -84,7 +84,7 @@ class Cluster:
             raise InputError(f"--scheduler {address}: no worker joined in ten minutes. Start one.") from None
         self.width = 64 + 4 * sum(self._client.nthreads().values())
         self._token = uuid4().hex
-        self._packed = self._client.scatter(cloudpickle.dumps(cargo), broadcast=True, hash=False)
+        self._packed = self._client.scatter(cloudpickle.dumps(shared), broadcast=True, hash=False)
         self._executor = self._client.get_executor(pure=False)
 
     def submit(self, task: Task) -> Future[Record | Failure]:
@@ -95,8 +95,8 @@ class Cluster:
         self._client.close()
 
 
-def _start_local(cargo: Sequence[Any]) -> None:
-    _workers["local"] = Worker(cargo)
+def _start_local(shared: Sequence[Any]) -> None:
+    _workers["local"] = Worker(shared)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
 

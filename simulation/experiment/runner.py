@@ -29,7 +29,7 @@ class Runner:
         if workers is not None and (not isinstance(workers, int) or not 0 <= workers <= 1024):
             raise InputError(f"workers is {workers}, but should be from 1 to 1024, or 0 for all cores.")
         self._workers, self._scheduler = 1 if workers is None else workers, scheduler
-        self._cargo: list[Any] = []
+        self._shared: list[Any] = []
         self._places: dict[int, int] = {}
         self._functions: dict[str, Any] = {}
         self._numbers = count()
@@ -130,19 +130,19 @@ class Runner:
 
     def _load(self, thing: Any) -> int:
         if id(thing) not in self._places:
-            self._close()  # Workers have the old cargo.
-            self._places[id(thing)] = len(self._cargo)
-            self._cargo.append(thing)
+            self._close()  # Workers have the old inputs.
+            self._places[id(thing)] = len(self._shared)
+            self._shared.append(thing)
         return self._places[id(thing)]
 
     def _open(self, tasks: int) -> Pool:
         if self._pool is None:
             if self._scheduler:
-                self._pool = Cluster(self._cargo, self._scheduler)
+                self._pool = Cluster(self._shared, self._scheduler)
             elif self._workers > 1:
-                self._pool = LocalProcesses(self._cargo, min(self._workers, max(tasks, 2)))
+                self._pool = LocalProcesses(self._shared, min(self._workers, max(tasks, 2)))
             else:
-                self._pool = ThisProcess(self._cargo)
+                self._pool = ThisProcess(self._shared)
         return self._pool
 
     def _close(self) -> None:

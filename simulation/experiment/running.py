@@ -132,7 +132,8 @@ def _failure_notes(failures: Sequence[Failure]) -> list[str]:
     if not failures:
         return []
     messages = list(dict.fromkeys(failure.message for failure in failures))
-    return [f"{len(failures):,} run{'s' * (len(failures) > 1)} failed; any others are kept.", *messages[:3]]
+    runs = "1 run" if len(failures) == 1 else f"{len(failures):,} runs"
+    return [f"{runs} failed; any others are kept.", *messages[:3]]
 
 
 def _logged(planned: Sequence[Planned], done: Checkpoints) -> bool:
