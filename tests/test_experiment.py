@@ -162,7 +162,7 @@ def test_a_full_disk_loses_no_finished_run(shelfsim, here, monkeypatch):
         patched.setattr(checkpoints.np, "savez", filling)
         status, printed = shelfsim("run", config, "--out", "out")
     assert status == 1 and "No space left" in printed
-    (here / "out" / SCRATCH / "0.npz").write_bytes(b"damaged")
+    next((here / "out" / SCRATCH).glob("*/0.npz")).write_bytes(b"damaged")
     assert "5 of 16 runs are done" in shelfsim("run", config, "--out", "out")[1]
     assert_frame_equal(simulation.load("out").runs, simulation.run(config).runs, check_exact=True)
 
@@ -190,7 +190,7 @@ def command(*arguments):
 
 def wait_for_runs(folder, count, process):
     deadline = time.monotonic() + 300
-    while len(list((folder / SCRATCH).glob("[0-9]*.npz"))) < count and process.poll() is None:
+    while len(list((folder / SCRATCH).glob("*/[0-9]*.npz"))) < count and process.poll() is None:
         assert time.monotonic() < deadline
         time.sleep(0.01)
 

@@ -47,7 +47,7 @@ def run(
     workers, scheduler
         Local processes (0 for all cores), or the address of a Dask scheduler.
     overwrite
-        Replace other results in `out`.
+        Replace other results in `out`, once every run has succeeded.
     progress
         Show a progress bar and notes on the input.
 
@@ -67,19 +67,19 @@ def run(
             opened.say(f"{folder.path} already holds these results.")
             return load(folder.path)
         planned = _planned(config, cases, opened)
-        if folder is not None:
-            folder.begin()
-        done = Checkpoints(None if folder is None else folder.scratch)
+        done = Checkpoints(None if folder is None else folder.reserve())
         failures = _carry_out(planned, done, opened)
-        results = _results(config, planned, done, [*opened.builder.notes, *_failure_notes(failures)])
-        if results is not None and folder is not None:
+        problems = _failure_notes(failures)
+        results = _results(config, planned, done, [*opened.builder.notes, *problems])
+        if failures and folder is not None and folder.replaces_complete_results:
+            problems.append(f"The earlier results in {folder.path} stay until every run succeeds.")
+        elif results is not None and folder is not None:
+            folder.begin()
             save(results, tables.event_tables(planned, done) if _logged(planned, done) else None, folder)
             publish(results, folder)
             folder.finish(complete=not failures)
     if failures:
-        error = (PolicyError if all(each.is_users for each in failures) else RunError)(
-            "\n".join(_failure_notes(failures))
-        )
+        error = (PolicyError if all(each.is_users for each in failures) else RunError)("\n".join(problems))
         error.results = results
         raise error from failures[0].error
     assert results is not None

@@ -30,20 +30,35 @@ class Destination:
 
 
 class Folder:
-    def __init__(self, path: Path, manifest: Manifest, replaced: Collection[str] | None = None) -> None:
+    def __init__(self, path: Path, manifest: Manifest, replaced: Manifest | None = None) -> None:
         self.path, self.manifest, self._replaced = path, manifest, replaced
-        self.scratch = path / SCRATCH
+        self._scratch = path / SCRATCH
+        self._checkpoints = self._scratch / manifest.fingerprint()
+
+    @property
+    def replaces_complete_results(self) -> bool:
+        return self._replaced is not None and self._replaced.complete
+
+    def reserve(self) -> Path:
+        """Where to keep finished runs. Results that are to be replaced stay whole meanwhile."""
+        if self._replaced is None:
+            self._save_manifest()
+        self._checkpoints.mkdir(parents=True, exist_ok=True)
+        return self._checkpoints
 
     def begin(self) -> None:
-        """Clear what is to be replaced. Call this only once the input is known to be good."""
-        if self._replaced is not None:
-            if old := Manifest.read(self.path):
-                old.complete = False
-                self._replace(NAME, lambda path: path.write_bytes(old.as_bytes()))
-            for name in self._replaced:
+        """Clear what is to be replaced. Call this only once the new results are in hand."""
+        if old := self._replaced:
+            old.complete = False
+            self._replace(NAME, lambda path: path.write_bytes(old.as_bytes()))
+            for name in old.files:
                 (self.path / name).unlink(missing_ok=True)
-            shutil.rmtree(self.scratch, ignore_errors=True)
             self._replaced = None
+        for stale in set(self._scratch.glob("*")) - {self._checkpoints}:
+            if stale.is_dir():
+                shutil.rmtree(stale)
+            else:
+                stale.unlink()
         self._save_manifest()
 
     def write(self, name: str, content: bytes | Callable[[Path], object]) -> None:
@@ -57,14 +72,16 @@ class Folder:
         self.manifest.complete = complete
         self._save_manifest()
         if complete:
-            shutil.rmtree(self.scratch)
+            shutil.rmtree(self._checkpoints, ignore_errors=True)
+            with suppress(OSError):  # It may hold the finished runs of a stopped --overwrite.
+                self._scratch.rmdir()
 
     def _save_manifest(self) -> None:
         self._replace(NAME, lambda path: path.write_bytes(self.manifest.as_bytes()))
 
     def _replace(self, name: str, write: Callable[[Path], object]) -> None:
-        self.scratch.mkdir(exist_ok=True)
-        partial = self.scratch / f"partial-{name}"
+        self._scratch.mkdir(exist_ok=True)
+        partial = self._scratch / f"partial-{name}"
         write(partial)
         partial.replace(self.path / name)
 
@@ -137,8 +154,8 @@ def _folder(path: Path, wanted: Manifest, names: Collection[str], needed: Collec
     ours = {*old.files, NAME} if old else set()
     if foreign := [name for name in (*names, NAME) if name not in ours and (path / name).exists()]:
         raise Occupied(f"{path} holds {', '.join(foreign)}, which shelfsim did not write.", "Give another --out.")
-    if old is None:
-        return Folder(path, wanted, replaced=())
+    if old is None or not (old.files or any((path / SCRATCH).rglob("*.npz"))):  # There is nothing to lose.
+        return Folder(path, wanted)
     changes = wanted.changes_since(old) + [f"{name} was edited" for name in edited_files(path, old)]
     if not changes and not (overwrite and old.complete):
         old.complete = old.complete and all((path / name).exists() for name in old.files)
@@ -146,6 +163,6 @@ def _folder(path: Path, wanted: Manifest, names: Collection[str], needed: Collec
     if spared := [name for name in old.files if (path / name).resolve() in needed]:
         raise Occupied(f"{path} holds {', '.join(spared)}, which this command reads.", "Give another --out.")
     if overwrite:
-        return Folder(path, wanted, replaced=list(old.files))
+        return Folder(path, wanted, replaced=old)
     listed = "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
     raise Occupied(f"{path} holds other results: {listed}.", "Give another --out, or --overwrite to replace them.")

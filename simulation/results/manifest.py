@@ -56,6 +56,11 @@ class Manifest:
     def as_bytes(self) -> bytes:
         return json.dumps(asdict(self), indent=1).encode()
 
+    def fingerprint(self) -> str:
+        """The same for two manifests if neither has changes since the other."""
+        source = json.dumps([self.command, self.package_version, self.settings, self.inputs], sort_keys=True)
+        return hashlib.sha256(source.encode()).hexdigest()[:16]
+
     def changes_since(self, old: "Manifest") -> list[str]:
         """Why the old results would not be these, in words."""
         if old.command != self.command:
