@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,6 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"shelfsim: {str(error) or 'out of memory'}. Finished runs are kept; the same command carries on.",
             file=sys.stderr,
         )
+        return 1
+    except SystemExit:
+        print(f"shelfsim: sys.exit() was called before the work was done.\n{traceback.format_exc(-1)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nshelfsim: stopped. Finished runs are kept; the same command carries on.", file=sys.stderr)

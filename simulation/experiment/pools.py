@@ -1,18 +1,21 @@
 """Places to run tasks. Each takes the shared inputs once, and returns an ordinary future for each task."""
 
+import io
 import os
 import pickle
-import signal
 import threading
-import time
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any, Protocol
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, Protocol
 from uuid import uuid4
 
 from simulation import __version__
 from simulation.errors import InputError
+from simulation.experiment.lifetime import follow_parent, interrupts_deferred
 from simulation.experiment.tasks import Failure, Record, Task, Worker
 
 # In a worker process: the Worker for the latest shared inputs.
@@ -39,7 +42,7 @@ class ThisProcess:
 
     def submit(self, task: Task) -> Future[Record | Failure]:
         future: Future[Record | Failure] = Future()
-        future.set_result(self._worker.attempt(task))
+        future.set_result(_without_exit(lambda: self._worker.attempt(task), task))
         return future
 
     def close(self) -> None:
@@ -47,28 +50,42 @@ class ThisProcess:
 
 
 class LocalProcesses:
-    """loky starts fresh interpreters, and needs no `if __name__ == "__main__"` in the user's script."""
+    """loky starts fresh interpreters, and needs no `if __name__ == "__main__"` in the user's script.
+
+    The shared inputs go by file. Given as start-up arguments they would hold up the parent while each worker imports,
+    and for ever if one died meanwhile.
+    """
 
     def __init__(self, shared: Sequence[Any], workers: int) -> None:
         from loky import ProcessPoolExecutor
 
         self.width = 3 * workers
+        self._folder = TemporaryDirectory(prefix="shelfsim-", ignore_cleanup_errors=True)
+        self._file = Path(self._folder.name, "shared.pickle")
+        try:
+            with self._file.open("wb") as file:
+                _pack(shared, file)
+        except BaseException:
+            self._folder.cleanup()
+            raise
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         self._executor = ProcessPoolExecutor(
-            workers, timeout=300, initializer=_start_local, initargs=(shared,), env=one_thread
+            workers, timeout=300, initializer=follow_parent, initargs=(os.getpid(), self._folder.name), env=one_thread
         )
 
     def submit(self, task: Task) -> Future[Record | Failure]:
-        return self._executor.submit(_attempt, "local", task)
+        with interrupts_deferred():  # Any call may start workers.
+            return self._executor.submit(_attempt_locally, self._file, task)
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        with self._folder:
+            self._executor.shutdown(kill_workers=True)
 
 
 class Cluster:
     def __init__(self, shared: Sequence[Any], address: str) -> None:
-        import cloudpickle
-
+        packed = io.BytesIO()
+        _pack(shared, packed)
         try:
             from distributed import Client
         except ImportError:
@@ -84,7 +101,7 @@ class Cluster:
             raise InputError(f"--scheduler {address}: no worker joined in ten minutes. Start one.") from None
         self.width = 64 + 4 * sum(self._client.nthreads().values())
         self._token = uuid4().hex
-        self._packed = self._client.scatter(cloudpickle.dumps(shared), broadcast=True, hash=False)
+        self._packed = self._client.scatter(packed.getvalue(), broadcast=True, hash=False)
         self._executor = self._client.get_executor(pure=False)
 
     def submit(self, task: Task) -> Future[Record | Failure]:
@@ -95,30 +112,48 @@ class Cluster:
         self._client.close()
 
 
-def _start_local(shared: Sequence[Any]) -> None:
-    _workers["local"] = Worker(shared)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
+def _pack(shared: Sequence[Any], file: IO[bytes]) -> None:
+    import cloudpickle
+
+    try:
+        cloudpickle.dump(shared, file)
+    except (pickle.PicklingError, TypeError) as error:
+        raise unsendable(error) from error
 
 
-def _leave_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+def unsendable(error: Exception) -> InputError:
+    return InputError(f"A policy cannot be sent to workers ({error}). Run it with one worker.")
 
 
-def _attempt(token: str, task: Task) -> Record | Failure:
-    result = _workers[token].attempt(task)
-    return replace(result, error=None) if isinstance(result, Failure) else result  # An error may not pickle.
+def _without_exit(attempt: Callable[[], Record | Failure], task: Task) -> Record | Failure:
+    """`sys.exit()` in a run fails that run. It would otherwise end the command as if all were well."""
+    try:
+        return attempt()
+    except SystemExit as error:
+        message = f"Policy '{task.setting.label}' called sys.exit(): {traceback.format_exc(-1)}"
+        return Failure(message, error, is_users=True)
+
+
+def _attempt_locally(file: Path, task: Task) -> Record | Failure:
+    return _attempt_in_worker(str(file), lambda: file.open("rb"), task)
 
 
 def _attempt_on_cluster(token: str, version: str, packed: bytes, task: Task) -> Record | Failure:
     if version != __version__:
         return Failure(f"A worker has shelfsim {__version__}, but this is {version}.", is_users=True)
+    return _attempt_in_worker(token, lambda: io.BytesIO(packed), task)
+
+
+def _attempt_in_worker(token: str, open_shared: Callable[[], IO[bytes]], task: Task) -> Record | Failure:
+    result = _without_exit(lambda: _worker_for(token, open_shared).attempt(task), task)
+    return replace(result, error=None) if isinstance(result, Failure) else result  # An error may not pickle.
+
+
+def _worker_for(token: str, open_shared: Callable[[], IO[bytes]]) -> Worker:
     with _unpacking:
         if token not in _workers:
             for old in list(_workers)[:-1]:  # Two sweeps may share a cluster without unpacking at every turn.
                 del _workers[old]
-            _workers[token] = Worker(pickle.loads(packed))
-    return _attempt(token, task)
+            with open_shared() as file:
+                _workers[token] = Worker(pickle.load(file))
+        return _workers[token]

@@ -14,7 +14,7 @@ from simulation.config import Config
 from simulation.config.policies import Custom, Priced
 from simulation.engine.prepared import function_of
 from simulation.errors import InputError, PolicyError, RunError
-from simulation.experiment.pools import Cluster, LocalProcesses, Pool, ThisProcess
+from simulation.experiment.pools import Cluster, LocalProcesses, Pool, ThisProcess, unsendable
 from simulation.experiment.tasks import Failure, Record, Setting, Task
 from simulation.scenario import Scenario
 
@@ -60,7 +60,11 @@ class Runner:
         if not isinstance(name, str):
             return name
         if name not in self._functions:
-            self._functions[name] = function_of(config, label)
+            try:
+                self._functions[name] = function_of(config, label)
+            except SystemExit as error:
+                cure = 'Put the script\'s own work under if __name__ == "__main__".'
+                raise config.error(f"policies.{label}", f"called sys.exit() on import of {name}. {cure}") from error
         return self._functions[name]
 
     def attempt(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Record | Failure]]:
@@ -82,7 +86,7 @@ class Runner:
                     future = pool.submit(queue[0])
                     running[future] = queue.popleft()
             except (PicklingError, TypeError) as error:
-                raise InputError(f"A policy cannot be sent to workers ({error}). Run it with one worker.") from error
+                raise unsendable(error) from error
             except BrokenExecutor:
                 if not running:  # The pool broke while idle.
                     self._close()
