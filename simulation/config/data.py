@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from simulation.config.fields import Id, Number, PositiveCount, Section, Source
+from simulation.config.fields import Column, Id, Number, PositiveCount, Section, Source
 
 MAX_SYNTHETIC_RATINGS = 50_000_000
 
@@ -12,7 +12,7 @@ MAX_SYNTHETIC_RATINGS = 50_000_000
 class Reading(Section):
     """How to read a table where the file itself does not say. Those under `data` serve every file."""
 
-    columns: dict[str, Id] = {}
+    columns: dict[str, Column] = {}
     """Column names that are not recognised, such as `{user: CustomerID}`; or numbers, from 1."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""

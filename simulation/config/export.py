@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from simulation.config.experiment import Config
-from simulation.config.fields import Section, is_frame
+from simulation.config.fields import Section, anchored, is_frame
 
 _FILE_KEYS = "data.ratings data.scores data.log data.history data.items stock.copies stock.loan_days".split()
 
@@ -72,4 +72,6 @@ def names_a_file(key: str) -> bool:
 def _absolute(key: str, value: Any, folder: Path) -> Any:
     if isinstance(value, dict):
         return {name: _absolute(f"{key}.{name}", entry, folder) for name, entry in value.items()}
-    return str((folder / value).resolve()) if isinstance(value, str) and names_a_file(key) else value
+    if isinstance(value, list):
+        return [_absolute(key, entry, folder) for entry in value]
+    return anchored(value, folder) if isinstance(value, str) and names_a_file(key) else value

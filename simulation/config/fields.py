@@ -1,5 +1,6 @@
 """The kinds of value that config keys take."""
 
+import glob
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,26 +58,55 @@ def without_inputs(value: Any) -> Any:
     return "detached" if is_frame(value) or callable(value) else value
 
 
+def files_named(name: str | Path, folder: Path) -> list[Path]:
+    """The file of this name, or else those that match it as a pattern, in order."""
+    path = Path(name).expanduser()
+    if (folder / path).is_file():
+        return [(folder / path).resolve()]
+    # Excel keeps a lock file such as ~$loans.xlsx beside a workbook that is open.
+    matches = (folder / match for match in sorted(glob.glob(str(path), root_dir=folder)))  # noqa: PTH207
+    return [match.resolve() for match in matches if match.is_file() and not match.name.startswith("~$")]
+
+
+def anchored(name: str, folder: Path) -> str:
+    """A path or pattern that names the same files from any folder."""
+    path = Path(name).expanduser()
+    return str((folder / path).resolve() if (folder / path).is_file() else glob.escape(str(folder.resolve())) / path)
+
+
 def _as_source(value: Any, info: ValidationInfo) -> Any:
     if is_frame(value):
         return value
-    if not isinstance(value, str | Path):
-        raise ValueError("should be the path of a file, or a DataFrame")
-    path = ((info.context or {}).get("folder", Path()) / Path(value).expanduser()).resolve()
-    if not path.is_file():
-        cause = "is a folder" if path.is_dir() else "does not exist"
-        raise ValueError(f"{path} {cause}. Paths are relative to the config file")
-    return path
+    names = value if isinstance(value, list | tuple) else [value]
+    if not names or not all(isinstance(name, str | Path) for name in names):
+        raise ValueError("should be the path of a file, a pattern such as loans-*.csv, a list of those, or a DataFrame")
+    folder = (info.context or {}).get("folder", Path())
+    files: dict[Path, None] = {}
+    for name in names:
+        if not (found := files_named(name, folder)):
+            path = (folder / Path(name).expanduser()).resolve()
+            if path.is_dir():
+                raise ValueError(f"{path} is a folder. For the files in it, write {Path(name) / '*.csv'}")
+            cause = "matches no file" if "*" in str(name) else "does not exist"
+            raise ValueError(f"{path} {cause}. Paths are relative to the config file")
+        files |= dict.fromkeys(found)
+    return tuple(files) if len(files) > 1 else next(iter(files))
+
+
+def _is_source(value: Any) -> bool:
+    if isinstance(value, str | Path):
+        return Path(value).suffix[1:].isalpha() or "*" in str(value)
+    return is_frame(value) or isinstance(value, list | tuple)
 
 
 def shorthand(key: str, accepts: Any, files: bool = False) -> BeforeValidator:
-    """Let a plain value stand for `{key: value}`. With `files`, a path or a frame stands for `{file: ...}`.
+    """Let a plain value stand for `{key: value}`. With `files`, paths or a frame stand for `{file: ...}`.
 
     `accepts` is the type that editors should offer.
     """
 
     def expand(value: Any) -> Any:
-        if files and (is_frame(value) or (isinstance(value, str | Path) and Path(value).suffix[1:].isalpha())):
+        if files and _is_source(value):
             return {"file": value}
         return value if value is None or isinstance(value, dict | Section) else {key: value}
 
@@ -93,5 +123,11 @@ Duration = Annotated[float, Field(gt=0, le=MAX_DAYS), NOT_BOOL]
 Count = Annotated[int, Field(ge=0, le=MAX_COPIES), NOT_BOOL]
 PositiveCount = Annotated[int, Field(ge=1, le=MAX_COPIES), NOT_BOOL]
 Id = Annotated[str, BeforeValidator(_as_id, json_schema_input_type=str | int)]
-# An absolute Path, or a pandas or Polars frame.
-Source = Annotated[Any, PlainValidator(_as_source), WithJsonSchema({"type": "string"})]
+# The name or number of a column, or "" where the config says null: that there is none.
+Column = Annotated[
+    str, BeforeValidator(lambda value: "" if value is None else _as_id(value), json_schema_input_type=str | int | None)
+]
+# An absolute Path, a tuple of several, or a pandas or Polars frame.
+Source = Annotated[
+    Any, PlainValidator(_as_source), WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+]

@@ -8,6 +8,7 @@ from typing import Any
 from simulation.config.document import Origin, plain, with_keys
 from simulation.config.experiment import DEFAULT_POLICIES, Config
 from simulation.config.export import names_a_file
+from simulation.config.fields import anchored, files_named
 from simulation.config.yaml import parse_yaml
 from simulation.errors import InputError
 
@@ -44,10 +45,20 @@ def parse_overrides(assignments: Iterable[str], folder: Path) -> dict[str, Any]:
         if not equals or not key.strip():
             raise InputError(f"--set {assignment}: write KEY=VALUE, such as --set choice.rate=0.2.")
         key = key.strip()
-        # Paths are relative to the config, but one completed at a prompt is relative to where one is.
-        here = names_a_file(key) and Path(text).is_file() and not (folder / text).is_file()
-        overrides[key] = str(Path(text).absolute()) if here else parse_yaml(text, f"--set {key}")[0]
+        # YAML would take *.csv for an alias.
+        is_path = names_a_file(key) and (files_named(text, folder) or files_named(text, Path.cwd()))
+        value = text if is_path else parse_yaml(text, f"--set {key}")[0]
+        overrides[key] = _from_prompt(value, folder) if names_a_file(key) else value
     return overrides
+
+
+def _from_prompt(value: Any, folder: Path) -> Any:
+    """Paths are relative to the config, but one completed at a prompt is relative to where one is."""
+    if isinstance(value, list):
+        return [_from_prompt(entry, folder) for entry in value]
+    if isinstance(value, str) and not files_named(value, folder) and files_named(value, Path.cwd()):
+        return anchored(value, Path.cwd())
+    return value
 
 
 def _read_text(path: Path) -> str:

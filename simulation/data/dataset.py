@@ -73,6 +73,6 @@ class Dataset:
     titles: dict[str, str] = field(default_factory=dict)
     """By item id, where known. It may name items that only the stock has."""
     attributes: dict[str, dict[str, float]] = field(default_factory=dict)
-    """The item table's numeric columns, each by item id. `cost` and `mainstream` go by those names."""
+    """The item table's numeric columns, each by item id. Those with a role, such as `cost`, go by its name."""
     notes: tuple[str, ...] = ()
     """What was skipped or merged, and why."""

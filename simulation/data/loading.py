@@ -1,16 +1,18 @@
 """Read the files under `data`, and give their users and items one numbering."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simulation.config import Config
-from simulation.config.data import Data, Reading, Synthetic
+from simulation.config.data import Data, Synthetic
 from simulation.data.dataset import Dataset
 from simulation.data.history import history_of
 from simulation.data.joins import join, places
+from simulation.data.logs import main_file, read_log_table
 from simulation.data.scores import Scores
 from simulation.data.synthetic import generate
 from simulation.tables import Table, TableReader, forms, read_table
@@ -30,17 +32,12 @@ def load_dataset(config: Config) -> Dataset:
     if data.scores is not None:
         dataset = _from_scores(config)
     elif data.log is not None:
-        dataset = _from_history(read_table(data.log, forms.LOG, "data.log", data, main_file(data)), data)
+        dataset = _from_history(read_log_table(config, forms.LOG), data)
     else:
         dataset = _from_history(read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data)
     if data.items is not None:
         return _with_items(dataset, data.items, data, must_join=True)
     return dataset if items is None else _with_items(dataset, items, data, must_join=False)
-
-
-def main_file(data: Data) -> Reading:
-    """`data.columns` must be found in the main table, but for titles and costs, which may be elsewhere."""
-    return Reading(columns={name: column for name, column in data.columns.items() if name != "title"})
 
 
 def _from_history(table: Table, data: Data) -> Dataset:
@@ -77,7 +74,10 @@ def _with_items(dataset: Dataset, source: Any, data: Data, must_join: bool) -> D
     table = read_table(source, forms.ITEMS, "data.items", data)
     if must_join:
         join(table.ids["item"], dataset.items, table.name, "item", "the catalogue")
-    numeric = table.others | {name: table[name] for name in ("cost", "mainstream") if name in table.columns}
+    numeric = table.others | {name: table[name] for name in table.columns if name not in ("item", "title")}
+    if "price" in table.columns and "cost" not in table.columns and "cost" not in data.columns:
+        numeric["cost"] = table["price"]
+        table.notes.append(f"{Path(table.name).name}: it has no cost column, so a copy is taken to cost its price.")
     titles = _by_item(table, table["title"]) if "title" in table.columns else {}
     return replace(
         dataset,

@@ -55,8 +55,10 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         yield f"The sweep varies {', '.join(config['sweep'])}."
 
 
-def _name(path: str) -> str:
+def _name(path: str | list[str]) -> str:
     """Without its folders, which mean nothing to a reader elsewhere. Windows paths split at either slash."""
+    if isinstance(path, list):
+        return f"{_name(path[0])} and {len(path) - 1} more"
     return PureWindowsPath(path).name
 
 

@@ -39,7 +39,8 @@ class ScenarioBuilder:
         data = config.data
         generated = not data.given("ratings", "scores", "log", "movielens")
         cut = (config.candidates, config.exclude_history) if data.scores is not None else None
-        dataset = self._once(("data", data, generated and config.seed, cut), lambda: load_dataset(config))
+        by_copy = config.stock.copies if data.log is not None and config.stock.copies.file is not None else None
+        dataset = self._once(("data", data, generated and config.seed, cut, by_copy), lambda: load_dataset(config))
         sections = (config.stock.copies, config.stock.loan_days, config.stock.on_loan, config.direct, config.arrivals)
         named = [
             (

@@ -21,4 +21,6 @@ class Files:
     visits: tuple[NDArray[np.int64], NDArray[np.int32]] | None = None
     """Ticks and users, in order."""
     loan_days: NDArray[np.float64] | None = None
+    loan_items: NDArray[np.int32] | None = None
+    """The item of each of `loan_days`, or -1 where it is blank or unknown. None without such a column."""
     notes: list[str] = field(default_factory=list)

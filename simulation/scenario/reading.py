@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY
 from simulation.config import Config
-from simulation.config.fields import MAX_COPIES, MAX_DAYS
+from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
 from simulation.data.dataset import Dataset
 from simulation.data.joins import join, places
-from simulation.data.loading import main_file
+from simulation.data.logs import main_file
 from simulation.errors import InputError
 from simulation.scenario.files import Files, Ids
 from simulation.tables import Table, forms, read_table
@@ -38,6 +38,8 @@ def read_files(config: Config, dataset: Dataset) -> Files:
     if stock.loan_days and stock.loan_days.file is not None:
         table = read_table(stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days)
         files.loan_days = _days(table)
+        if "item" in table.columns:
+            files.loan_items = _loan_items(table, np.concatenate((dataset.items, files.new_items)))
         files.notes += table.notes
         if not files.loan_days.any():
             raise InputError(f"{table.name}: every loan lasts 0 days. Give lengths in days, such as 0.5.")
@@ -70,6 +72,13 @@ def _days(table: Table) -> NDArray[np.float64]:
     return table["days"]
 
 
+def _loan_items(table: Table, known: Ids) -> NDArray[np.int32]:
+    items = np.append(places(table.ids["item"], known), np.int32(-1))[table["item"]]
+    if unknown := int(((items < 0) & (table["item"] >= 0)).sum()):
+        table.notes.append(f"{Path(table.name).name}: {unknown:,} loans are of items that are not in the catalogue.")
+    return items
+
+
 def _copies(table: Table) -> NDArray[np.float64]:
     name, repeats = Path(table.name).name, len(table) - len(table.ids["item"])
     if "copies" in table.columns:
@@ -77,7 +86,7 @@ def _copies(table: Table) -> NDArray[np.float64]:
         if repeats:
             table.notes.append(f"{name}: added up {repeats:,} rows that repeat an item.")
         return table["copies"]
-    if not repeats and table.others:
+    if not repeats and table.others and "copy" not in table.columns:
         raise InputError(
             f"{table.name}: no item has two rows, and no column is recognised as copies. Name the column with "
             f"stock.copies.columns: {{copies: {next(iter(table.others))}}}; for one copy of each, keep only the items."
@@ -88,7 +97,7 @@ def _copies(table: Table) -> NDArray[np.float64]:
 
 def _read_visits(config: Config, dataset: Dataset, files: Files) -> None:
     source, data = config.arrivals.file, config.data
-    if isinstance(source, Path) and any(isinstance(main, Path) and main == source for main in (data.log, data.ratings)):
+    if not is_frame(source) and any(not is_frame(main) and main == source for main in (data.log, data.ratings)):
         options = config.arrivals.model_copy(update={"columns": main_file(data).columns | config.arrivals.columns})
         table = read_table(source, forms.REPLAYED_LOG, "arrivals.file", data, options)
     else:

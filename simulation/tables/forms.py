@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["id", "text", "number", "whole", "time"]
+Kind = Literal["id", "text", "number", "amount", "whole", "flag", "time"]
+"""An amount is a number that is not negative."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ _TITLE = "title itemtitle movietitle filmtitle booktitle name itemname productna
 FIELDS = {
     "user": Field(
         "id",
-        "user userid customerid customer patronid patron memberid member borrowerid borrower clientid client "
-        "visitorid visitor readerid reader accountid customerno customernumber cardnumber username uid",
+        "user userid customerid customer patronid patron memberid membershipid member borrowerid borrower clientid "
+        "client visitorid visitor readerid reader accountid customerno customernumber cardnumber username uid",
     ),
     "item": Field("id", f"{_ITEM} title"),
     "rating": Field("number", "rating ratings stars bookrating userrating starrating score overall"),
@@ -38,6 +39,16 @@ FIELDS = {
         "returned returndate returnedat returneddate datereturned returntime returnedon return checkin "
         "checkindate checkindatetime checkedin end enddate",
     ),
+    "requested": Field(
+        "time", "requested requestdate requestedat requestedon daterequested holddate holdplaced reservedate placedon"
+    ),
+    "acquired": Field(
+        "time", "acquired dateacquired acquisitiondate dateaccessioned accessiondate dateadded added datecreated"
+    ),
+    "renewal": Field("flag", "renewal isrenewal"),
+    "copy": Field("id", "copy copyid barcode itembarcode inventoryid itemnumber itemid"),
+    "branch": Field("id", "branch branchid branchcode branchname homebranch library libraryname store storeid"),
+    "status": Field("id", "status statuses itemstatus copystatus"),
     "quantity": Field("number", "quantity qty units"),
     "copies": Field(
         "whole",
@@ -45,7 +56,12 @@ FIELDS = {
         "qty count itemcount units inventory holdings",
     ),
     "title": Field("text", _TITLE),
-    "cost": Field("number", "cost unitcost replacementcost purchaseprice costprice price unitprice"),
+    "cost": Field("number", "cost unitcost replacementcost purchaseprice costprice"),
+    "price": Field("number", "price unitprice"),
+    "on_order": Field("whole", "onorder incoming"),
+    "lead_days": Field("amount", "leaddays leadtime leadtimedays"),
+    "pack": Field("whole", "pack packsize casesize casepack"),
+    "appetite": Field("amount", "appetite"),
     "mainstream": Field("number", "mainstream mainstreamscore"),
     "per_day": Field("number", "perday demandperday dailydemand demand rate"),
     "days": Field("number", "days loandays duration length loanlength daysout"),
@@ -62,6 +78,8 @@ class Form:
     """How many of the optional fields a table without a header may have."""
     may_be_blank: tuple[str, ...] = ()
     """Required fields whose blank cells do not make a row useless."""
+    may_be_absent: tuple[str, ...] = ()
+    """Required fields that a table with a header may lack."""
     needed_if_there: tuple[str, ...] = ()
     """Optional fields whose blank cells do."""
     keeps_other_columns: bool = False
@@ -80,14 +98,32 @@ _KEYED_BY_ITEM = {"item": f"{_ITEM} id code title"}
 RATINGS = Form(("user", "item", "rating"))
 SCORES = Form(("user", "item", "score"))
 HISTORY = Form(("user", "item"), ("rating", "quantity"), positional=1)
-LOG = Form(("user", "item"), ("quantity", "title"))
-DATED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=1, may_be_blank=("user",))
-ITEMS = Form(("item",), ("title", "cost", "mainstream"), positional=1, keeps_other_columns=True, names=_KEYED_BY_ITEM)
+APPETITE = Form(("user", "item", "appetite"))
+LOG = Form(("user", "item"), ("quantity", "title", "copy"))
+DATED_LOG = Form(
+    ("user", "item", "time"),
+    ("returned", "quantity", "requested", "renewal", "copy", "branch", "price"),
+    positional=1,
+    may_be_blank=("user",),
+    may_be_absent=("user",),
+)
+ITEMS = Form(
+    ("item",),
+    ("title", "cost", "mainstream", "price", "lead_days", "pack"),
+    positional=1,
+    keeps_other_columns=True,
+    names=_KEYED_BY_ITEM,
+)
 STOCK = Form(
-    ("item",), ("copies",), positional=1, needed_if_there=("copies",), keeps_other_columns=True, names=_KEYED_BY_ITEM
+    ("item",),
+    ("copies", "copy", "status", "acquired", "branch", "on_order"),
+    positional=1,
+    needed_if_there=("copies",),
+    keeps_other_columns=True,
+    names=_KEYED_BY_ITEM,
 )
 ARRIVALS = Form(("time", "user"), ("item", "quantity"))
-REPLAYED_LOG = Form(("user", "item", "time"), ("returned", "quantity"), positional=1)
+REPLAYED_LOG = Form(("user", "item", "time"), ("quantity",), may_be_absent=("item",))
 DEMAND = Form(("item", "per_day"), names=_KEYED_BY_ITEM)
-LOAN_LENGTHS = Form(("days",))
+LOAN_LENGTHS = Form(("days",), ("item",))
 OPEN_LOANS = Form(("item", "days"))

@@ -21,6 +21,8 @@ class Wanted:
     """These must be found."""
     preferred: Mapping[str, str]
     """These were given for another file, and are used where present."""
+    absent: frozenset[str]
+    """Fields that the config says the table does not have."""
     key: str
     """The config section whose options apply, for messages."""
 
@@ -56,7 +58,11 @@ def match(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
     """The position of each field that `header` has."""
     names = [simplified(name) for name in header]
     columns: dict[str, int] = {}
-    for field in sorted(wanted.form.fields, key=lambda field: field not in wanted.named):
+    for field in sorted(
+        wanted.form.fields, key=lambda field: (field not in wanted.named, field not in wanted.preferred)
+    ):
+        if field in wanted.absent:
+            continue
         given = wanted.named.get(field) or wanted.preferred.get(field)
         if given in header:
             columns[field] = header.index(given)
@@ -120,7 +126,7 @@ def layout_of_text(lines: Sequence[str], wanted: Wanted, name: str) -> Layout:
 
 def _missing(columns: Mapping[str, int], wanted: Wanted) -> list[str]:
     needed = [f for f in wanted.form.fields if f in wanted.form.required or f in wanted.named]
-    return [field for field in needed if field not in columns]
+    return [f for f in needed if f not in columns and (f in wanted.named or f not in wanted.form.may_be_absent)]
 
 
 def _is_header(row: Sequence[str], wanted: Wanted) -> bool:
@@ -150,7 +156,7 @@ def _positions(row: Sequence[str], wanted: Wanted) -> dict[str, int] | None:
     form = wanted.form
     fields = (form.required + form.optional[: form.positional])[: len(row)]
     columns = {field: position for position, field in enumerate(fields)}
-    if fields[2:4] == ("time", "returned") and len(row[2]) <= 3 and re.fullmatch(r"\d{9,}", row[3]):
+    if fields[2:3] == ("time",) and len(row) > 3 and len(row[2]) <= 3 and re.fullmatch(r"\d{9,}", row[3]):
         columns = {"user": 0, "item": 1, "time": 3}  # MovieLens: a rating stands before the time.
     if fields[2:] == ("rating",) and "rating" in form.optional and not re.fullmatch(r"[\d.,]{1,4}", row[2]):
         del columns["rating"]

@@ -3,6 +3,8 @@
 import polars as pl
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "–"]
+_YES = "yes y true t 1 x renewal renew renewed".split()
+_NO = "no n false f 0 loan issue checkout".split()
 # Spaces and apostrophes that group digits, and currency signs.
 _DECORATION = r"[\s'’\p{Sc}]|^(?:EUR|USD|GBP|CHF)|(?:EUR|USD|GBP|CHF)$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:{grouping}\d{{2,3}})*{grouping}\d{{3}}(?:{decimal}\d*)?$"
@@ -72,3 +74,11 @@ def _decimal_mark(text: pl.Series, whole: bool, separator: str, key: str) -> str
     elif separator == ";":
         return ","
     raise CellError(marked[used[-1]], f"can be read two ways. Set {key}.decimal to '.' or ','")
+
+
+def as_flags(cells: pl.Series) -> pl.Series:
+    """Yes or no, where a blank is no."""
+    words = trimmed(cells).str.to_lowercase().str.strip_suffix(".0").fill_null("no")
+    if (wrong := ~words.is_in(_YES + _NO)).any():
+        raise CellError(wrong, "should be yes, no or blank")
+    return words.is_in(_YES)

@@ -19,10 +19,11 @@ from simulation.tables.delimited import LINE
 from simulation.tables.forms import FIELDS, Form
 from simulation.tables.ids import Ids, tidied
 from simulation.tables.layout import Layout, Wanted
-from simulation.tables.numbers import CellError, as_numbers
+from simulation.tables.numbers import CellError, as_flags, as_numbers
 from simulation.tables.sources import blocks
 
 MAX_ROWS = 500_000_000
+PART = "__part__"
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -35,6 +36,11 @@ class Table:
     columns: dict[str, NDArray[Any]]
     lines: NDArray[np.uint32]
     ids: dict[str, NDArray[np.object_]]
+    files: list[str]
+    parts: NDArray[np.uint16]
+    """Each row's place in `files`."""
+    headers: dict[str, str]
+    """The column that was taken for each field."""
     dated: bool = False
     """Whether times count from 1970, as opposed to being plain days."""
     others: dict[str, NDArray[np.float64]] = field(default_factory=dict)
@@ -51,9 +57,17 @@ class Table:
         """Raise an error about the first row that is `wrong`, if there is one."""
         if wrong.any():
             row = wrong.argmax()
-            raise InputError(
-                f"{self.name}, {self.unit} {self.lines[row]}: {name} is {self[name][row]:g}, but {problem}."
-            )
+            raise InputError(f"{self.place(int(row))}: {name} is {self[name][row]:g}, but {problem}.")
+
+    def place(self, row: int) -> str:
+        """The file and line of a row."""
+        return f"{self.files[self.parts[row]]}, {self.unit} {self.lines[row]}"
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        """Drop the other rows. `ids` stays as it is."""
+        self.columns = {name: column[kept] for name, column in self.columns.items()}
+        self.others = {name: column[kept] for name, column in self.others.items()}
+        self.lines, self.parts = self.lines[kept], self.parts[kept]
 
 
 def read_table(source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> Table:
@@ -73,30 +87,42 @@ class TableReader:
         for name in {**data.columns, **own.columns}:
             if name not in FIELDS:
                 raise InputError(f"{section}.columns names '{name}', which is unknown. {suggest(name, FIELDS)}")
-        named = {name: column for name, column in own.columns.items() if name in form.fields}
-        self._source, self._form, self._excluded = source, form, data.exclude_items
-        self._wanted = Wanted(form, named, data.columns, section)
+        named = {name: column for name, column in own.columns.items() if column and name in form.fields}
+        given = data.columns | own.columns
+        preferred = {name: column for name, column in given.items() if column}
+        self._sources = source if isinstance(source, tuple) else (source,)
+        self._form, self._excluded = form, data.exclude_items
+        self._wanted = Wanted(form, named, preferred, frozenset(given.keys() - preferred.keys()), section)
         self._options = own.model_copy(
             update={
                 name: getattr(own, name) or getattr(data, name) for name in ("encoding", "dates", "decimal", "sheet")
             }
         )
-        self.ids = {name: Ids(name) for name in ("user", "item")}
+        self.ids = {name: Ids(name) for name in form.fields if FIELDS[name].kind == "id"}
+        self._headers: dict[str, str] = {}
         self._skipped: Counter[str] = Counter()
         self._separator = ","
         self._kept = 0
-        self.name = str(source) if isinstance(source, Path) else f"the frame at {key}"
-        self._unit = "line" if isinstance(source, Path) and source.suffix != ".parquet" else "row"
+        self._files = [str(one) if isinstance(one, Path) else f"the frame at {key}" for one in self._sources]
+        first, *more = self._sources
+        self.name = f"{first} and {len(more)} more" if more else self._files[0]
+        self._unit = "line" if isinstance(first, Path) and first.suffix != ".parquet" else "row"
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """Typed frames of the usable rows. Ids are categorical and times are still as written."""
-        for layout, frame in blocks(self._source, self._wanted, self._options, self.name):
-            self._separator = layout.separator
-            frame = self._typed(self._without_furniture(frame, layout))
-            self._kept += len(frame)
-            if self._kept > MAX_ROWS:
-                raise InputError(f"{self.name}: it passes the limit of {MAX_ROWS:,} rows.")
-            yield frame
+        for part, source in enumerate(self._sources):
+            for layout, frame in blocks(source, self._wanted, self._options, self._files[part]):
+                self._separator = layout.separator
+                self._headers |= {
+                    f: layout.header[at] if layout.header else str(at + 1) for f, at in layout.columns.items()
+                }
+                frame = self._typed(
+                    self._without_furniture(frame.with_columns(pl.lit(part, pl.UInt16).alias(PART)), layout)
+                )
+                self._kept += len(frame)
+                if self._kept > MAX_ROWS:
+                    raise InputError(f"{self.name}: it passes the limit of {MAX_ROWS:,} rows.")
+                yield frame
         if not self._kept:
             why = "; ".join(f"{count:,} {reason}" for reason, count in self._skipped.items())
             raise InputError(
@@ -110,11 +136,21 @@ class TableReader:
         return [f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()]
 
     def table(self) -> Table:
-        frame = pl.concat(list(self.blocks()), how="vertical_relaxed")
-        table = Table(self.name, self._unit, {}, frame[LINE].to_numpy(), {}, notes=self.notes())
+        frame = pl.concat(list(self.blocks()), how="diagonal_relaxed")
+        table = Table(
+            self.name,
+            self._unit,
+            {},
+            frame[LINE].to_numpy(),
+            {},
+            self._files,
+            frame[PART].to_numpy(),
+            self._headers,
+            notes=self.notes(),
+        )
         times = [frame[name] for name in frame.columns if name in FIELDS and FIELDS[name].kind == "time"]
         order = self._options.dates or dates.date_order(times)
-        for cells in frame.drop(LINE):
+        for cells in sorted(frame.drop(LINE, PART), key=lambda cells: cells.name != "time"):
             name = cells.name
             if name not in FIELDS:
                 if (numbers := self._if_numeric(cells)) is not None:
@@ -129,7 +165,9 @@ class TableReader:
             elif FIELDS[name].kind == "time":
                 table.columns[name] = self._times(frame, name, order, table).to_numpy()
             else:
-                table.columns[name] = cells.to_numpy()
+                table.columns[name] = (cells.fill_null(False) if FIELDS[name].kind == "flag" else cells).to_numpy()
+        if "user" in self._form.may_be_absent and "user" not in table.columns:
+            table.columns["user"], table.ids["user"] = np.full(len(table), -1, np.int32), np.empty(0, object)
         return table
 
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -144,13 +182,19 @@ class TableReader:
             elif kind == "time":
                 if frame[name].dtype == pl.String and frame[name].str.contains(r"^\s*$").any():
                     frame = frame.with_columns(tidied(frame[name]))
+            elif kind == "flag":
+                frame = frame.with_columns(self._converted(frame, name, as_flags))
             else:
-                frame = frame.with_columns(self._converted(frame, name, partial(self._numbers, whole=kind == "whole")))
+                frame = frame.with_columns(self._converted(frame, name, partial(self._numbers, kind=kind)))
         needed = [name for name in fields if name in self._form.required or name in self._form.needed_if_there]
         if any(frame[name].has_nulls() for name in needed):
-            frame = frame.filter(pl.any_horizontal(pl.col(fields).is_not_null()))  # Blank lines are not rows.
+            frame = frame.filter(
+                pl.any_horizontal(pl.col(fields).exclude("renewal").is_not_null())
+            )  # Blank lines are not rows.
             for name in needed:
-                if name not in self._form.may_be_blank:
+                if name == "time" and "requested" in fields:  # A hold that was never filled.
+                    frame = self._skip(frame, pl.col(name).is_null() & pl.col("requested").is_null(), "with no time")
+                elif name not in self._form.may_be_blank:
                     frame = self._skip(frame, pl.col(name).is_null(), f"with no {name}")
         if "quantity" in fields:
             frame = self._skip(frame, pl.col("quantity") <= 0, "with a quantity of 0 or less").drop("quantity")
@@ -177,10 +221,15 @@ class TableReader:
             self._skipped[why] += len(frame) - len(kept)
         return kept
 
-    def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
+    def _numbers(self, cells: pl.Series, kind: str = "number") -> pl.Series:
         # Only a quantity's sign counts, so 1,200 may be read either way.
         separator = ";" if cells.name == "quantity" else self._separator
-        return as_numbers(cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key)
+        numbers = as_numbers(
+            cells, whole=kind == "whole", decimal=self._options.decimal, separator=separator, key=self._wanted.key
+        )
+        if kind == "amount" and (numbers < 0).any():
+            raise CellError(numbers < 0, "should be 0 or more")
+        return numbers
 
     def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
         try:
@@ -195,10 +244,10 @@ class TableReader:
                 ticks, dated = dates.number_ticks(self._numbers(cells))
             else:
                 ticks, dated = dates.date_ticks(cells, order, self._wanted.key), True
-            if name == "time":
+            if name == "time" and ticks.has_nulls() and "requested" not in frame.columns:
+                raise CellError(ticks.is_null(), "should be a date or a number of days")
+            if name in ("time", "acquired"):
                 table.dated = dated
-                if ticks.has_nulls():
-                    raise CellError(ticks.is_null(), "should be a date or a number of days")
             elif dated != table.dated and ticks.count():
                 raise CellError(ticks.is_not_null(), "should be written like the time column")
             return ticks
@@ -209,5 +258,5 @@ class TableReader:
         try:
             return convert(frame[name]).alias(name)
         except CellError as error:
-            place = f"{self.name}, {self._unit} {frame[LINE][error.row]}"
+            place = f"{self._files[frame[PART][error.row]]}, {self._unit} {frame[LINE][error.row]}"
             raise InputError(f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}.") from None
