@@ -16,7 +16,7 @@ from simulation.config import load_config
 from simulation.config.data import Data
 from simulation.config.recommender import DEFAULTS
 from simulation.engine import prepare, simulate
-from simulation.pricing.bound import bound
+from simulation.policies.priced.bound import bound
 from simulation.scenario.building import ScenarioBuilder
 from simulation.tables import forms, read_table
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.timing import row
 from simulation.config import load_config
 from simulation.experiment.runner import Runner
-from simulation.pricing.bound import bound
+from simulation.policies.priced.bound import bound
 from simulation.results.statistics import estimate
 from simulation.scenario.building import ScenarioBuilder
 

@@ -10,7 +10,7 @@ import simulation
 from benchmarks.timing import empty_timeouts, row, side_by_side
 from simulation.config import load_config
 from simulation.engine import prepare, simulate
-from simulation.pricing.bound import bound
+from simulation.policies.priced.bound import bound
 from simulation.scenario.building import ScenarioBuilder
 
 STOCK_AWARE = {"name": "constrained", "pressure": "stock"}

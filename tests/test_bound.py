@@ -4,8 +4,8 @@ import pytest
 
 import simulation
 from simulation.config import load_config
-from simulation.pricing import program
-from simulation.pricing.bound import bound
+from simulation.policies.priced import allocation
+from simulation.policies.priced.bound import bound
 from simulation.scenario.building import ScenarioBuilder
 from tests.worlds import BUILT_IN, table, world
 
@@ -45,7 +45,7 @@ def test_both_solvers_agree_with_cvxpy(seed, monkeypatch):
     value = asked.sum() + sum(d @ own for d, own in zip(demands, gains, strict=True))
     best = cp.Problem(cp.Maximize(value), [*limits, asked <= scenario.direct_demand / 12]).solve(cp.HIGHS)
     assert bound(scenario).value == pytest.approx(best, rel=1e-7)
-    monkeypatch.setattr(program, "SMALL", 0)
+    monkeypatch.setattr(allocation, "SMALL", 0)
     assert best * (1 - 1e-9) <= bound(scenario).value <= best * 1.003
 
 

@@ -16,7 +16,7 @@ from simulation.scenario.market import Floats
 
 if TYPE_CHECKING:
     from simulation.policies.limits import LimitedProgram
-    from simulation.pricing.pricer import Opening
+    from simulation.policies.priced.pricer import Opening
 
 PRESSURES = {"none": codes.NO_PRESSURE, "probability": codes.PROBABILITY, "stock": codes.STOCK}
 
@@ -87,7 +87,7 @@ def prepare(scenario: Scenario, label: str, function: Any = None) -> Prepared:
             ready.settings = {"policy": codes.XQUAD, "strength": policy.weight}
             ready.item_values, ready.user_values = market.in_tail.astype(np.float64), market.tail_taste
         case specs.Priced():
-            from simulation.pricing.pricer import Opening
+            from simulation.policies.priced.pricer import Opening
 
             ready.settings = {"policy": codes.PRICED, "review_at": 0} | _loan_ages(scenario)
             ready.item_values, ready.opening = scenario.appeal, Opening.of(scenario)

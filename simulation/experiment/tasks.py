@@ -77,7 +77,7 @@ class Worker:
     def _do(self, task: Task) -> Record:
         setting = task.setting
         if task.replication is None:
-            from simulation.pricing.bound import bound
+            from simulation.policies.priced.bound import bound
 
             found = bound(self._scenario(setting))
             return Record({"bound": found.value}, note=found.note)

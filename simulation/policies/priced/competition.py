@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.kernels.ordering import insert
 from simulation.kernels.shelves import scrambled
 from simulation.kernels.work import Floats
+from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 
 # How many equally likely costs stand for a rival; a power of 2.
 QUANTILES = 32

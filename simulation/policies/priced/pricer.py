@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.kernels.costs import Singles, Wholes
 from simulation.kernels.work import Floats
-from simulation.pricing.planner import Outlook, Plan, Planner
+from simulation.policies.priced.costs import Singles, Wholes
+from simulation.policies.priced.planner import Outlook, Plan, Planner
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Stream
 from simulation.streams import stream

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.pricing.program import Allocation, as_table
+from simulation.policies.priced.allocation import Allocation, as_table
 from simulation.scenario import Scenario
 
 # Shelves start full, which adds to the supply of loans. Past these shares of it, say so, or give no number.

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.kernels.contest import QUANTILES, observe
-from simulation.kernels.costs import Singles, Wholes, loan_costs, sale_costs
-from simulation.kernels.curves import FIRM_GAIN
 from simulation.kernels.work import Floats
-from simulation.pricing.program import Allocation, as_table
-from simulation.pricing.supply import PHASES, Horizon, circulation
+from simulation.policies.priced.allocation import Allocation, as_table
+from simulation.policies.priced.competition import QUANTILES, observe
+from simulation.policies.priced.costs import Singles, Wholes, loan_costs, sale_costs
+from simulation.policies.priced.curves import FIRM_GAIN
+from simulation.policies.priced.supply import PHASES, Horizon, circulation
 from simulation.scenario import Scenario
 
 # Rounds for the opening plan, and for each later one.

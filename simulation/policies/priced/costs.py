@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.curves import lines, segment
 from simulation.kernels.work import Floats
+from simulation.policies.priced.curves import lines, segment
 
 Singles = NDArray[np.float32]
 Wholes = NDArray[np.int64]

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from threadpoolctl import threadpool_limits
 
 from simulation.data.dataset import Candidates
-from simulation.kernels.contest import CandidateTable, surplus
 from simulation.kernels.work import Floats
+from simulation.policies.priced.competition import CandidateTable, surplus
 
 # Up to this many variables the program is solved exactly.
 SMALL = 30_000
