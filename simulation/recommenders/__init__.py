@@ -1,6 +1,7 @@
-"""Fit a recommender to a history, and take each user's candidates from it."""
+"""Fit a recommender to a history, take each user's candidates from it, and measure how much they are wanted."""
 
+from simulation.recommenders.appetite import BARE_SCORES, Appetite, measure_appetite
 from simulation.recommenders.candidates import candidates_from
 from simulation.recommenders.models import Model, fit_model, model_name
 
-__all__ = ["Model", "candidates_from", "fit_model", "model_name"]
+__all__ = ["BARE_SCORES", "Appetite", "Model", "candidates_from", "fit_model", "measure_appetite", "model_name"]
