@@ -42,9 +42,9 @@ def show(outcome: Any) -> None:
         for key in outcome.keys:
             table[key] = [pick.value_name(value) if pd.notna(value) else "" for value in table[key]]
         table.columns = [pick.key_name(name) if name in outcome.keys else SHORT_NAMES.get(name, name) for name in table]
-        cut = [f"The table has {len(table)} leading rows of {len(outcome.summary):,}; summary.csv has all."]
         lines = findings(outcome) + [note for note in outcome.notes if "bound" in note]
-        lines += cut * (len(table) < len(outcome.summary))
+        if len(table) < len(outcome.summary):
+            lines.append(f"The table has {len(table)} leading rows of {len(outcome.summary):,}; summary.csv has all.")
     else:
         table, lines = outcome.headline, outcome.findings
     print()

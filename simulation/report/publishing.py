@@ -52,7 +52,8 @@ def publish(results: Results, folder: Folder) -> None:
     for name, (function, argument) in figure_files(results.keys).items():
         if function == "heat_map" and argument not in cases["policy"].to_numpy():
             continue  # Its runs failed.
-        image = getattr(figures, function)(results, *[argument] * (argument is not None)).png()
+        draw = getattr(figures, function)
+        image = (draw(results) if argument is None else draw(results, argument)).png()
         folder.write(name, image)
         heading, caption = CAPTIONS[function]
         if argument in results.keys:
@@ -96,15 +97,14 @@ def _comparison(results: Results) -> Exhibit:
         row |= {title: _cell(case, name, form) for name, (title, form) in metrics.items()}
         paired = pick.rows_of(results, results.comparison, case)
         rows.append(row | {"Value less baseline": _cell(paired.iloc[0], "value", "+.4f") if len(paired) else ""})
-    cut = f" These are {len(shown)} leading rows of {len(results.summary):,}; summary.csv has all." * (
-        len(shown) < len(results.summary)
-    )
     caption = (
         "Means ± 95% intervals; the last column is paired by customer. Served share is demand served at once, over what"
         " full lists would draw. Fill rate ignores demand that a short list never raised. Value is the gain served per"
         " visit."
     )
-    return Exhibit("The comparison", caption + cut, pd.DataFrame(rows))
+    if len(shown) < len(results.summary):
+        caption += f" These are {len(shown)} leading rows of {len(results.summary):,}; summary.csv has all."
+    return Exhibit("The comparison", caption, pd.DataFrame(rows))
 
 
 def _cell(case: pd.Series, metric: str, form: str) -> str:

@@ -65,7 +65,7 @@ class Manifest:
         """Why the old results would not be these, in words."""
         if old.command != self.command:
             return [f"they are from shelfsim {old.command}"]
-        changes = [f"shelfsim was {old.package_version}"] * (old.package_version != self.package_version)
+        changes = [] if old.package_version == self.package_version else [f"shelfsim was {old.package_version}"]
         for key in sorted(self.settings.keys() | old.settings.keys()):
             was, now = (json.dumps(each.settings.get(key, "not set")) for each in (old, self))
             if was != now:

@@ -66,7 +66,7 @@ class SearchSpace:
                     "tune.search", f"has {key}, across which value cannot be compared. Set another tune.metric."
                 )
             if key in ("seed", "replications"):
-                raise config.error("tune.search", f"has {key}, which only changes the luck. Remove it.")
+                raise config.error("tune.search", f"has {key}, which only changes the random draws. Remove it.")
         return cls(label, {key: _checked_range(config, key, *span) for key, span in spans.items()})
 
 
@@ -84,9 +84,9 @@ def _own_spans(config: Config, label: str) -> dict[str, tuple[float, float]]:
     policy: Any = config.policies[label]
     spans = USUAL_RANGES.get(type(policy), {})
     if isinstance(policy, specs.Constrained):
-        names = ["alpha", "c"] * (policy.pressure != "none") + ["beta"] * (
-            policy.beta is not None or policy.pressure == "none"
-        )
+        names = [] if policy.pressure == "none" else ["alpha", "c"]
+        if policy.beta is not None or policy.pressure == "none":
+            names.append("beta")
         spans = {name: spans[name] for name in names}
     return {f"policies.{label}.{name}": span for name, span in spans.items()}
 
