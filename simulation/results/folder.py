@@ -59,6 +59,8 @@ class Folder:
                 shutil.rmtree(stale)
             else:
                 stale.unlink()
+        # Until each is written again, no file counts: tables from two attempts must not load together.
+        self.manifest.files, self.manifest.complete = dict.fromkeys(self.manifest.files), False
         self._save_manifest()
 
     def write(self, name: str, content: bytes | Callable[[Path], object]) -> None:

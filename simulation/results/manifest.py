@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from simulation import __version__
 from simulation.errors import InputError
 
@@ -36,7 +38,7 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        """None where the folder has no manifest, or one that another program wrote."""
+        """None where the folder has no manifest, or one that is damaged or another program's."""
         try:
             stored = json.loads((folder / NAME).read_bytes())
             version = stored["format_version"]
@@ -44,7 +46,7 @@ class Manifest:
                 raise InputError(
                     f"{folder} holds results in format {version}, from a later shelfsim. Upgrade to open them."
                 )
-            manifest = cls(**stored)
+            manifest = TypeAdapter(cls).validate_python(stored)
         except InputError:
             raise
         except (OSError, ValueError, TypeError, KeyError):

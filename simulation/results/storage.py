@@ -12,7 +12,7 @@ from simulation.config.yaml import dump_yaml, parse_yaml
 from simulation.errors import InputError
 from simulation.results.csv import csv_bytes, read_csv
 from simulation.results.folder import Folder
-from simulation.results.manifest import Manifest
+from simulation.results.manifest import NAME, Manifest, file_hash
 from simulation.results.results import Results
 
 TABLES = (
@@ -24,6 +24,9 @@ TABLES = (
     "items.parquet",
     "events.parquet",
 )
+# What `load` reads at once.
+NEEDED = ("config.yaml", "runs.csv", "stock.parquet", "items.parquet")
+CURE = "Restore it, or run the experiment again with --overwrite."
 
 
 def save(results: Results, events: Iterable[pa.Table] | None, folder: Folder) -> None:
@@ -50,15 +53,28 @@ def load(folder: str | os.PathLike[str]) -> Results:
         raise InputError(
             f"{folder} holds the output of shelfsim {manifest.command}; open its report.html or its CSV files."
         )
-    if not manifest.files.get("items.parquet"):
+    if not all(manifest.files.get(name) for name in NEEDED):
         raise InputError(f"{folder} holds a sweep that has not finished. Give the same command again to carry on.")
+    config_file, runs_file, stock_file, items_file = (_verified(path, name, manifest) for name in NEEDED)
+    config = parse_yaml(config_file.read_text("utf-8"), str(config_file))[0]
     try:
-        config = parse_yaml((path / "config.yaml").read_text("utf-8"), str(path / "config.yaml"))[0]
-        runs = read_csv(path / "runs.csv", manifest.columns)
-        stock, items = (pd.read_parquet(path / f"{name}.parquet") for name in ("stock", "items"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder}: a file is missing or damaged ({error}). Run the experiment again.") from None
+        runs = read_csv(runs_file, manifest.columns)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path / NAME} is damaged: it does not describe runs.csv ({error}). {CURE}") from None
+    stock, items = pd.read_parquet(stock_file), pd.read_parquet(items_file)
     return Results(runs, stock, items, config, manifest.notes, lambda: _read_events(path, manifest), path)
+
+
+def _verified(folder: Path, name: str, manifest: Manifest) -> Path:
+    """A table that was cut short may still parse, so only its hash shows that it is whole."""
+    path = folder / name
+    try:
+        digest = file_hash(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. {CURE}") from None
+    if digest != manifest.files[name]:
+        raise InputError(f"{path} was damaged or edited after shelfsim wrote it. {CURE}")
+    return path
 
 
 def _write_events(events: Iterable[pa.Table], path: Path) -> None:
@@ -71,4 +87,6 @@ def _write_events(events: Iterable[pa.Table], path: Path) -> None:
 
 
 def _read_events(path: Path, manifest: Manifest) -> pd.DataFrame | None:
-    return pd.read_parquet(path / "events.parquet") if "events.parquet" in manifest.files else None
+    if "events.parquet" not in manifest.files:
+        return None
+    return pd.read_parquet(_verified(path, "events.parquet", manifest))
