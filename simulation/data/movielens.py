@@ -1,7 +1,9 @@
 """Download and cache the official MovieLens archives (Harper and Konstan, 2015)."""
 
 import os
+import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pooch
 
@@ -21,14 +23,25 @@ def fetch(size: str) -> tuple[Path, Path]:
     digest, *files = ARCHIVES[size]
     url = f"{ADDRESS}ml-{size}.zip"
     folder = Path(os.environ.get("SHELFSIM_DATA") or pooch.os_cache("shelfsim") / "data")
-    members = [f"ml-{size}/{file}" for file in files]
-    unzip = pooch.Unzip(members, extract_dir="movielens")
+    archive = folder / f"ml-{size}.zip"
     try:
-        pooch.retrieve(url, f"sha256:{digest}", f"ml-{size}.zip", folder, processor=unzip)
+        pooch.retrieve(url, f"sha256:{digest}", archive.name, folder)
     except (OSError, ValueError) as error:
         cause = "its hash is not the published one" if isinstance(error, ValueError) else type(error).__name__
         raise InputError(
-            f"data.movielens: could not download {url} ({cause}). "
-            f"Download and unpack it yourself, and set data: {{ratings: {members[0]}, items: {members[1]}}}."
+            f"data.movielens: could not download {url} ({cause}). Download it yourself and save it as {archive},"
+            " or set SHELFSIM_DATA to a folder that holds it."
         ) from None
-    return folder / "movielens" / members[0], folder / "movielens" / members[1]
+    ratings, titles = (_unpacked(archive, f"ml-{size}/{file}") for file in files)
+    return ratings, titles
+
+
+def _unpacked(archive: Path, member: str) -> Path:
+    """The file appears whole or not at all, and one of the wrong size is replaced."""
+    path = archive.parent / "movielens" / member
+    with zipfile.ZipFile(archive) as opened:
+        if not path.is_file() or path.stat().st_size != opened.getinfo(member).file_size:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=path.parent) as scratch:
+                Path(opened.extract(member, scratch)).replace(path)
+    return path
