@@ -3,10 +3,12 @@
 import io
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, wraps
 from typing import Any, ParamSpec
 
 import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
@@ -37,12 +39,18 @@ SETTINGS: dict[Any, Any] = {
 P = ParamSpec("P")
 
 
+def _our_settings() -> AbstractContextManager[None]:
+    """Laid over matplotlib's defaults, and not over the caller's style or matplotlibrc."""
+    return matplotlib.style.context(SETTINGS, after_reset=True)
+
+
 class Chart(Figure):
     """A figure that shows itself in Jupyter."""
 
     def png(self, dpi: int = 150) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        with _our_settings():  # Ticks and layout are made only now.
+            self.savefig(image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         return image.getvalue()
 
     def _repr_png_(self) -> bytes:
@@ -52,7 +60,7 @@ class Chart(Figure):
 def styled(draw: Callable[P, Chart]) -> Callable[P, Chart]:
     @wraps(draw)
     def in_style(*arguments: P.args, **keywords: P.kwargs) -> Chart:
-        with matplotlib.rc_context(SETTINGS):
+        with _our_settings():
             chart = draw(*arguments, **keywords)
             for text in chart.findobj(matplotlib.text.Text):
                 if not text.get_text().isascii():
