@@ -115,7 +115,7 @@ def _plot(options: argparse.Namespace) -> None:
 def _work(options: argparse.Namespace) -> None:
     from simulation.config import load_config
     from simulation.config.loading import parse_overrides
-    from simulation.config.sweep import cases_of
+    from simulation.config.sweep import sweep_axes
 
     if options.config is None and options.set and "=" not in options.set[-1]:
         options.config = Path(options.set.pop())  # --set takes all that follows it.
@@ -123,7 +123,7 @@ def _work(options: argparse.Namespace) -> None:
         raise InputError(f"{options.command} needs a CONFIG. 'shelfsim init' writes one to start from.")
     config = load_config(options.config, parse_overrides(options.set, options.config.parent))
     if options.command == "run":
-        cases_of(config)  # A mistake in the sweep is reported at once too.
+        sweep_axes(config)  # A mistake in the sweep's keys is reported at once too.
 
     from simulation.console import compiling_notice, show
     from simulation.results.folder import Destination

@@ -1,6 +1,6 @@
 """A config before validation: plain mappings and lists, and where they came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,10 +57,16 @@ def with_keys(document: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str,
     return result
 
 
+def leading_name(key: str, names: Iterable[str]) -> str | None:
+    """The longest of `names` that a dotted key starts with. A name, such as the label v1.5, may hold dots itself."""
+    return max((name for name in names if f"{key}.".startswith(f"{name}.")), key=len, default=None)
+
+
 def _with_key(node: Any, key: str, value: Any) -> Any:
     if not key:
         return value
-    head, _, rest = key.partition(".")
+    head = leading_name(key, map(str, node) if isinstance(node, dict) else ()) or key.partition(".")[0]
+    rest = key[len(head) + 1 :]
     if isinstance(node, list) and head.isdecimal() and int(head) < len(node):
         return [_with_key(old, rest, value) if at == int(head) else old for at, old in enumerate(node)]
     mapping = {str(name): old for name, old in node.items()} if isinstance(node, dict) else {}

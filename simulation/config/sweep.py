@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from simulation.config.document import plain
+from simulation.config.document import leading_name, plain
 from simulation.config.experiment import Config
 from simulation.config.fields import is_frame
 from simulation.config.policies import Constrained
@@ -28,30 +28,36 @@ class Case:
 
 def cases_of(config: Config) -> list[Case]:
     """Keys and values are sorted, so the order in which a sweep is written changes nothing."""
-    sweep = {key: _values(config, key) for key in sorted(config.sweep)}
-    keys = {label: [key for key in sweep if _affects(config, key, label)] for label in config.policies}
-    count = sum(prod(len(sweep[key]) for key in own) for own in keys.values())
-    if count > MAX_CASES:
-        raise config.error(
-            "sweep", f"has {count:,} points, which passes the limit of {MAX_CASES:,}. Try shelfsim tune."
-        )
-    base = config.changed({"sweep": {}}) if sweep else config
+    axes = sweep_axes(config)
+    base = config.changed({"sweep": {}}) if config.sweep else config
     cases = []
-    for label, own in keys.items():
-        for values in product(*(sweep[key] for key in own)):
+    for label, own in axes.items():
+        for values in product(*own.values()):
             point = dict(zip(own, values, strict=True))
             cases.append(Case(label, point, _at(base, point) if point else base))
-    for key in sweep:
-        if not any(key in own for own in keys.values()):
-            raise config.error(f"sweep.{key}", "affects no policy; only constrained with a pressure reads it.")
     if (runs := sum(case.config.replications for case in cases)) > MAX_RUNS:
         raise config.error("replications", f"makes {runs:,} runs in all, which passes the limit of {MAX_RUNS:,}.")
     return cases
 
 
+def sweep_axes(config: Config) -> dict[str, dict[str, list[Any]]]:
+    """For each policy, the swept keys that affect it, with their values. It checks all but the points themselves."""
+    sweep = {key: _values(config, key) for key in sorted(config.sweep)}
+    axes = {label: {key: sweep[key] for key in sweep if _affects(config, key, label)} for label in config.policies}
+    count = sum(prod(map(len, own.values())) for own in axes.values())
+    if count > MAX_CASES:
+        raise config.error(
+            "sweep", f"has {count:,} points, which passes the limit of {MAX_CASES:,}. Try shelfsim tune."
+        )
+    for key in sweep:
+        if not any(key in own for own in axes.values()):
+            raise config.error(f"sweep.{key}", "affects no policy; only constrained with a pressure reads it.")
+    return axes
+
+
 def policy_of(key: str, labels: Mapping[str, Any]) -> str | None:
     """The policy that a dotted key belongs to, if any."""
-    return next((label for label in labels if f"{key}.".startswith(f"policies.{label}.")), None)
+    return leading_name(key.removeprefix("policies."), labels) if key.startswith("policies.") else None
 
 
 def is_shared(key: str) -> bool:
