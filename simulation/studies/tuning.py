@@ -20,7 +20,7 @@ from simulation.report import study_figures
 from simulation.report.assumptions import assumptions
 from simulation.report.cases import key_name
 from simulation.report.study import Study
-from simulation.results.statistics import estimate, summarise
+from simulation.results.statistics import Estimate, estimate, summarise
 from simulation.streams import stream
 from simulation.studies.search_space import SearchSpace
 
@@ -171,19 +171,16 @@ def _named(label: str, point: Mapping[str, float]) -> str:
 def _recommendation(name: str, baseline: str, checks: dict[str, pd.DataFrame], goal: Goal) -> list[str]:
     runs = checks[name]
     level, gain = estimate(runs[goal.metric]), estimate(runs[goal.metric] - checks[baseline][goal.metric])
-    verdict = (
-        "cannot be told apart from" if not gain.is_clear else "beats" if goal.sign * gain.mean > 0 else "is worse than"
-    )
-    findings = [
-        (
-            f"Use {name}. On {len(runs)} fresh seeds its {goal.metric} is {level.mean:.4g} (95% interval"
-            f" {level.low:.4g} to {level.high:.4g})."
-        ),
-        f"It {verdict} {baseline}: {gain.mean:+.3g} ({gain.low:+.3g} to {gain.high:+.3g}).",
-    ]
+    findings = [f"Use {name}. On {len(runs)} fresh seeds its {goal.metric} is {_with_interval(level, '.4g')}."]
+    if pd.isna(gain.mean):
+        findings.append(f"It cannot be compared with {baseline}: on each seed, {goal.metric} is empty for one of them.")
+    else:
+        clear_verdict = "beats" if goal.sign * gain.mean > 0 else "is worse than"
+        verdict = clear_verdict if gain.is_clear else "cannot be told apart from"
+        findings.append(f"It {verdict} {baseline}: {_with_interval(gain, '+.3g')}.")
     for text, limit in goal.limits.items():
         found = estimate(runs[limit.metric])
-        narrowly = max(limit.shortfall(found.low), limit.shortfall(found.high)) > 0
+        narrowly = pd.notna(found.low) and max(limit.shortfall(found.low), limit.shortfall(found.high)) > 0
         findings.append(
             f"It meets {text}, at {found.mean:.4g}"
             + (", though the interval reaches past the limit." if narrowly else ".")
@@ -191,9 +188,21 @@ def _recommendation(name: str, baseline: str, checks: dict[str, pd.DataFrame], g
     return findings
 
 
+def _with_interval(found: Estimate, form: str) -> str:
+    """A metric can be empty in a run, such as the mean wait where nobody waited."""
+    if pd.isna(found.mean):
+        return "empty"
+    if pd.isna(found.low):
+        return f"{found.mean:{form}} (no interval, as it is empty on all seeds but one)"
+    return f"{found.mean:{form}} (95% interval {found.low:{form}} to {found.high:{form}})"
+
+
 def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_to: bool) -> list[str]:
-    if not goal.limits:
-        return [f"No setting has a {goal.metric}: it is empty in every run."]
+    needed = list(dict.fromkeys([goal.metric, *(limit.metric for limit in goal.limits.values())]))
+    measured = trials.dropna(subset=needed)
+    if measured.empty:
+        empty = " or ".join(metric for metric in needed if trials[metric].isna().any())
+        return [f"No setting is recommended: {empty} is empty in every run."]
     limits = " and ".join(goal.limits)
     if some_seemed_to:
         return [
@@ -201,7 +210,7 @@ def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_t
             " limits."
         ]
     nearest = min(
-        (row for _, row in trials.iterrows()),
+        (row for _, row in measured.iterrows()),
         key=lambda row: sum(max(each, 0) for each in goal.shortfalls(row).values()),
     )
     reached = ", ".join(f"{limit.metric} {nearest[limit.metric]:.4g}" for limit in goal.limits.values())
