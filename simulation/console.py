@@ -13,6 +13,7 @@ from numba.core import event
 from simulation.report import cases as pick
 from simulation.report.findings import findings
 from simulation.results.results import Results
+from simulation.terminal import printable, table_text
 
 SHORT_NAMES = {"first_choice_available": "first_choice"}
 
@@ -49,7 +50,7 @@ def show(outcome: Any) -> None:
         table, lines = outcome.headline, outcome.findings
     print()
     if len(table):
-        print(table.to_string(index=False, na_rep="", float_format="{:.4f}".format), end="\n\n")
-    for line in lines:
+        print(table_text(table, float_format="{:.4f}".format), end="\n\n")
+    for line in map(printable, lines):
         print(textwrap.fill(line, min(shutil.get_terminal_size().columns, 110)) if sys.stdout.isatty() else line)
     print(f"\nReport: {outcome.folder / 'report.html'}")

@@ -4,12 +4,21 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+from simulation.terminal import printable
 
-class InputError(ValueError):
+
+class _Printable(Exception):
+    """Messages quote users' ids and files, and end up in a terminal."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+class InputError(_Printable, ValueError):
     """A mistake in a config, a file or an argument. The command line prints it and exits 2."""
 
 
-class RunError(RuntimeError):
+class RunError(_Printable, RuntimeError):
     """Runs failed. `results` holds those that finished, if any did."""
 
     results: Any = None

@@ -6,7 +6,7 @@ from tests.worlds import ROOT
 
 # Each may import only from those before it. docs/architecture.md says what each does.
 LAYERS = (
-    "errors clock text formulas streams compiled config tables data recommenders kernels scenario policies"
+    "terminal errors clock text formulas streams compiled config tables data recommenders kernels scenario policies"
     " engine estimation results report experiment studies console cli __main__"
 ).split()
 

@@ -11,6 +11,7 @@ import pandas as pd
 from simulation.config.experiment import baseline_of
 from simulation.config.sweep import is_shared
 from simulation.results.statistics import paired_differences, summarise
+from simulation.terminal import table_text
 
 HEADLINE = ["served_share", "fill_rate", "first_choice_available", "ndcg", "value", "tail_share", "bound_share"]
 
@@ -69,7 +70,7 @@ class Results:
         return rows[["policy", *self.keys, *shown]].reset_index(drop=True)
 
     def __repr__(self) -> str:
-        return f"Results of {len(self.runs)} runs\n{self.headline().to_string(index=False, na_rep='')}"
+        return f"Results of {len(self.runs)} runs\n{table_text(self.headline())}"
 
     def _repr_html_(self) -> str:
         table = self.headline().to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0)
