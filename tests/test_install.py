@@ -9,7 +9,7 @@ import pytest
 
 from tests.worlds import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("uv"), reason="builds and installs with uv")]
 
 
 def call(*command, **options):
@@ -22,7 +22,12 @@ def files_in(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
-@pytest.mark.skipif(not shutil.which("uv"), reason="builds and installs with uv")
+def test_the_quick_start_installs_no_browser_linter_kernel_or_cluster():
+    listed = call("uv", "export", "--frozen", "--no-hashes", cwd=ROOT)
+    names = {line.partition("==")[0] for line in listed.splitlines()}
+    assert {"numba", "pytest"} <= names and not names & {"playwright", "ruff", "mypy", "ipykernel", "distributed"}
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_init_and_run_from_an_empty_folder(source, tmp_path):
     environment, folder = tmp_path / "environment", tmp_path / "empty"
