@@ -68,18 +68,24 @@ def main_world(results: Results) -> pd.DataFrame:
     return cases
 
 
-def by_value(cases: pd.DataFrame) -> pd.DataFrame:
-    return cases.sort_values("value", ascending=False, kind="stable")
+def objective(results: Results) -> str:
+    """The metric that cases are ranked by. Higher is better."""
+    return "value"
 
 
-def champions(cases: pd.DataFrame) -> pd.DataFrame:
-    """Each policy's case with the highest value, in the config's order."""
-    return by_value(cases).drop_duplicates("policy").sort_index()
+def ranked(results: Results, cases: pd.DataFrame) -> pd.DataFrame:
+    """Best first."""
+    return cases.sort_values(objective(results), ascending=False, kind="stable")
+
+
+def champions(results: Results, cases: pd.DataFrame) -> pd.DataFrame:
+    """Each policy's best case, in the config's order."""
+    return ranked(results, cases).drop_duplicates("policy").sort_index()
 
 
 def along(results: Results, key: str) -> pd.DataFrame:
     """The cases that differ only in `key` from the best case that it affects."""
     cases = main_world(results)
     affected = cases[cases["policy"].isin(results.summary["policy"][results.summary[key].notna()])]
-    best = by_value(affected if len(affected) else cases).iloc[0]
+    best = ranked(results, affected if len(affected) else cases).iloc[0]
     return matching(results.summary, best, ["policy", *(other for other in results.keys if other != key)])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from simulation.errors import InputError, suggest
@@ -13,13 +14,19 @@ from simulation.report import cases as pick
 from simulation.report.names import with_alpha_and_c
 from simulation.report.style import COLOURS, MARKERS, Chart, as_percent, legend, legible, look, panels, shades, styled
 from simulation.results.results import Results
+from simulation.results.statistics import summarise
 
 MOST_CURVES = 8
+MOST_LABELLED_CELLS = 7
+OFTEN_RELAXED = 0.05
+DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 5, "color": "white", "markeredgecolor": "black"}
+RING: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 9, "fillstyle": "none", "color": "#333333"}
 TITLES = {
     "served_share": "Served share",
     "value": "Value per visit",
     "ndcg": "Relevance of the lists (NDCG)",
     "tail_share": "Tail share of the slots shown",
+    "relaxed_share": "Lists with the budget relaxed",
 }
 
 
@@ -27,7 +34,7 @@ TITLES = {
 def depletion(results: Results, key: str | None = None) -> Chart:
     """Shelves over time: policy beside policy or, with a swept `key`, one curve for each of its values."""
     if key is None:
-        cases = pick.champions(pick.main_world(results))
+        cases = pick.champions(results, pick.main_world(results))
         names, title = [pick.case_name(results, case) for _, case in cases.iterrows()], None
         looks = [look(_number(results, policy)) for policy in cases["policy"]]
     else:
@@ -70,9 +77,9 @@ def depletion(results: Results, key: str | None = None) -> Chart:
 
 @styled
 def tradeoff(results: Results) -> Chart:
-    """Relevance against availability, and each policy's value beside the bound if there is one."""
-    cases = pick.main_world(results)
-    best = pick.champions(cases)
+    """Relevance against availability, and each policy's objective beside the bound if there is one."""
+    cases, objective = pick.main_world(results), pick.objective(results)
+    best = pick.champions(results, cases)
     chart, (left, right) = panels(1, 2, 10, max(4.2, 0.4 * len(best)))
     handles = []
     for place, (_, case) in enumerate(best.iterrows()):
@@ -87,10 +94,10 @@ def tradeoff(results: Results) -> Chart:
         )
         errors: dict[str, Any] = {"xerr": _error(case, "served_share"), "yerr": _error(case, "ndcg")}
         handles.append(left.errorbar(case["served_share"], case["ndcg"], markersize=7, **errors, **style).lines[0])
-        right.errorbar(case["value"], place, xerr=_error(case, "value"), markersize=7, capsize=3, **style)
+        right.errorbar(case[objective], place, xerr=_error(case, objective), markersize=7, capsize=3, **style)
     left.set(title="Relevance against availability", xlabel=TITLES["served_share"], ylabel=TITLES["ndcg"])
     as_percent(left.xaxis)
-    right.set(title="Value, which weighs the two", xlabel=TITLES["value"], ylim=(len(best) - 0.5, -0.8))
+    right.set(title="What policies are ranked by", xlabel=TITLES[objective], ylim=(len(best) - 0.5, -0.8))
     right.set_yticks(range(len(best)), [legible(policy, 24) for policy in best["policy"]])
     names = [pick.case_name(results, case) for _, case in best.iterrows()]
     if "bound" in best and best["bound"].notna().any():
@@ -102,45 +109,72 @@ def tradeoff(results: Results) -> Chart:
 
 @styled
 def heat_map(results: Results, policy: str | None = None) -> Chart:
-    """Served share and value over α and c, for a policy that has both swept."""
+    """Served share and the objective over α and c, with a dot on the cells that cannot be told from the best."""
     labels = with_alpha_and_c(results.keys)
     if (policy or next(iter(labels), None)) not in labels:
         raise InputError("A heat map needs a sweep over both alpha and c of one policy.")
     policy = policy or labels[0]
     alpha, c = f"policies.{policy}.alpha", f"policies.{policy}.c"
     cases = pick.main_world(results)
-    best = pick.by_value(cases[cases["policy"] == policy]).iloc[0]
+    best = pick.ranked(results, cases[cases["policy"] == policy]).iloc[0]
     held = [key for key in results.keys if key not in (alpha, c)]
     cases = pick.matching(results.summary, best, ["policy", *held])
-    chart, axes = panels(1, 2, 10, 4.4)
-    for panel, metric in zip(axes, ("served_share", "value"), strict=True):
+    runs = pick.matching(results.runs, best, ["policy", *held])
+    replicated = runs["replication"].nunique() > 1
+    objective = pick.objective(results)
+    chart, axes = panels(1, 2, 10, 4.7)
+    for panel, metric in zip(axes, ("served_share", "ndcg" if objective == "served_share" else objective), strict=True):
         grid = cases.pivot(index=c, columns=alpha, values=metric)
-        image = panel.imshow(grid, origin="lower", aspect="auto", cmap="viridis")
-        chart.colorbar(image, ax=panel)
-        for axis, values in ((panel.xaxis, grid.columns), (panel.yaxis, grid.index)):
-            every = math.ceil(len(values) / 8)
-            axis.set_ticks(range(0, len(values), every), [f"{value:.3g}" for value in values[::every]])
-        for (row, column), value in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= 7 else np.empty((0, 0))):
-            colour = "black" if value > 0.45 * grid.min(axis=None) + 0.55 * grid.max(axis=None) else "white"
-            panel.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
+        _draw_grid(chart, panel, grid)
         panel.set(title=TITLES[metric], xlabel="α", ylabel="c")
-        panel.grid(False)
+        if replicated and grid.notna().any(axis=None):
+            gaps = _gaps_to_best(runs, [c, alpha], metric).pivot(index=c, columns=alpha, values=f"{metric}_high")
+            rows, columns = np.nonzero(gaps.reindex_like(grid).to_numpy() >= 0)
+            lift = 0.27 if max(grid.shape) <= MOST_LABELLED_CELLS else 0
+            panel.plot(columns, rows + lift, scalex=False, scaley=False, **DOT)
     chart.suptitle(legible(", ".join(filter(None, (policy, pick.settings_name(best, held)))), 100), fontsize="medium")
+    if replicated:
+        legend(chart, [Line2D([], [], **DOT)], ["cannot be told from the best cell (paired 95% interval)"])
+    else:
+        chart.supxlabel("With one replication, differences between cells may be luck.", fontsize="medium")
     return chart
+
+
+def _draw_grid(chart: Chart, panel: Axes, grid: pd.DataFrame) -> None:
+    image = panel.imshow(grid, origin="lower", aspect="auto", cmap="viridis")
+    chart.colorbar(image, ax=panel)
+    panel.grid(False)
+    for axis, values in ((panel.xaxis, grid.columns), (panel.yaxis, grid.index)):
+        every = math.ceil(len(values) / 8)
+        axis.set_ticks(range(0, len(values), every), [f"{value:.3g}" for value in values[::every]])
+    if max(grid.shape) <= MOST_LABELLED_CELLS:
+        for (row, column), value in np.ndenumerate(grid.to_numpy()):
+            colour = "black" if value > 0.45 * grid.min(axis=None) + 0.55 * grid.max(axis=None) else "white"
+            text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"
+            panel.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
+
+
+def _gaps_to_best(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:
+    """Each case less the one with the highest mean, which faced the same customers in each replication."""
+    best = runs.loc[runs.groupby(keys)[metric].transform("mean").idxmax()]
+    of_best = pick.matching(runs, best, keys).set_index("replication")[metric]
+    return summarise(runs.assign(**{metric: runs[metric] - runs["replication"].map(of_best)}), keys, [metric])
 
 
 @styled
 def sweep(results: Results, key: str) -> Chart:
-    """The main metrics against one swept key. For β: what the tail gains, and what relevance pays."""
+    """The main metrics against one swept key. For β: the tail, relevance, and where the budget was relaxed."""
     is_beta = _swept(results, key).endswith(".beta")
-    metrics = ["tail_share", "ndcg", "value"] if is_beta else ["served_share", "ndcg", "value"]
-    chart, axes = panels(1, 3, 10, 3.7)
+    objective = pick.objective(results)
+    shown = ["tail_share", "ndcg", objective, "relaxed_share"] if is_beta else ["served_share", "ndcg", objective]
+    metrics = list(dict.fromkeys(shown))
+    chart, axes = panels(2, 2, 10, 6.2) if is_beta else panels(1, len(metrics), 10, 3.7)
     summary, varied = results.summary, pick.along(results, key)
     values = varied[key]
     numeric = pd.api.types.is_any_real_numeric_dtype(values) and bool(np.isfinite(values).all())
     names = [pick.value_name(value) for value in values]
-    handles, labels = [], []
-    for _, best in pick.champions(pick.main_world(results)).iterrows():
+    handles, labels, ringed = [], [], False
+    for _, best in pick.champions(results, pick.main_world(results)).iterrows():
         cases = pick.matching(summary, best, ["policy", *(other for other in results.keys if other != key)])
         style, reads = look(_number(results, best["policy"])), cases[key].notna().any()
         cases = cases[cases[key].map(pick.value_name).isin(names)] if reads else cases
@@ -150,19 +184,29 @@ def sweep(results: Results, key: str) -> Chart:
                 line = panel.plot(places, cases[metric], marker="o", markersize=3.5, **style)[0]
                 band = cases[f"{metric}_low"], cases[f"{metric}_high"]
                 panel.fill_between(places, *band, color=style["color"], alpha=0.15, linewidth=0)
+                if is_beta and (often := cases["relaxed_share"].to_numpy() > OFTEN_RELAXED).any():
+                    panel.plot(np.asarray(places)[often], cases[metric][often], **RING)
+                    ringed = True
             else:
                 line = panel.axhline(best[metric], **style)
         handles.append(line)
         labels.append(pick.case_name(results, best.mask(best.index == key)))
     if "bound" in varied and varied["bound"].notna().any():
-        handles += axes[2].plot(values if numeric else range(len(names)), varied["bound"], ":", color="#777777")
+        panel = axes[metrics.index(objective)]
+        handles += panel.plot(values if numeric else range(len(names)), varied["bound"], ":", color="#777777")
         labels.append("upper bound")
+    if ringed:
+        handles.append(Line2D([], [], **RING))
+        labels.append(f"budget relaxed in over {OFTEN_RELAXED:.0%} of lists")
     for panel, metric in zip(axes, metrics, strict=True):
         panel.set(title=TITLES[metric], xlabel=legible(pick.key_name(key), 40))
         if not numeric:
             slant: dict[str, Any] = {"rotation": 20, "ha": "right"} if sum(map(len, names)) > 28 else {}
             panel.set_xticks(range(len(names)), [legible(name, 24) for name in names], **slant)
     as_percent(axes[0].yaxis)
+    if is_beta:
+        axes[-1].set_ylim(-0.03, 1.03)
+        as_percent(axes[-1].yaxis)
     legend(chart, handles, labels)
     return chart
 

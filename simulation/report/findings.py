@@ -30,7 +30,7 @@ def difference(results: Results, case: pd.Series, other: pd.Series, metric: str 
 
 
 def _verdict(results: Results, cases: pd.DataFrame) -> Iterator[str]:
-    ranked = pick.by_value(pick.champions(cases))
+    ranked = pick.ranked(results, pick.champions(results, cases))
     best, name = ranked.iloc[0], pick.case_name(results, ranked.iloc[0])
     world = pick.settings_name(best, pick.shared_keys(results))
     lead = f"With {world}, " if world else ""
@@ -79,8 +79,8 @@ def _across_worlds(results: Results) -> Iterator[str]:
     shared, main = pick.shared_keys(results), pick.main_world(results).iloc[0]
     for key in shared if results.summary["policy"].nunique() > 1 else ():
         cases = pick.matching(results.summary, main, [other for other in shared if other != key])
-        worlds = [pick.champions(world) for _, world in cases.groupby(key, sort=False, dropna=False)]
-        winners = [pick.by_value(world).iloc[0] for world in worlds]
+        worlds = [pick.champions(results, world) for _, world in cases.groupby(key, sort=False, dropna=False)]
+        winners = [pick.ranked(results, world).iloc[0] for world in worlds]
         if len({winner["policy"] for winner in winners}) == 1:
             yield f"The winner does not depend on {key}: {winners[0]['policy']} leads at every value tried."
             continue
@@ -108,7 +108,7 @@ def _settling(results: Results, cases: pd.DataFrame) -> Iterator[str]:
             yield "Copies are sold and not replaced, so the run never settles: these figures hold for its length only."
         return
     restless = []
-    for _, case in pick.champions(cases).iterrows():
+    for _, case in pick.champions(results, cases).iterrows():
         stock = pick.rows_of(results, results.stock, case)
         whole = stock[stock["item"].isna() & (stock["time"] >= pick.setting(results, "warmup_days", case))]
         for level in (whole["on_loan"], whole["waiting"]):
