@@ -164,8 +164,9 @@ def test_repeats_count_only_where_the_history_records_them():
     ids=["one row", "one item", "no item shared", "one user", "all had all", "one item again and again"],
 )
 @pytest.mark.parametrize("exclude_history", [True, False])
-def test_a_degenerate_history_gives_a_usable_appetite(rows, exclude_history):
-    appetite = measured(log_of(rows), "popular", exclude_history, candidates=1)
+@pytest.mark.parametrize("candidates", [1, 2000])
+def test_a_degenerate_history_gives_a_usable_appetite(rows, exclude_history, candidates):
+    appetite = measured(log_of(rows), "popular", exclude_history, candidates)
     values = appetite.of(table_of([0, 1, 2]), np.array([0.0, 10, 1000]))
     assert ((values > 0) & (values < 3)).all() and 0 < appetite.demand(0.3, 1) < 1
     assert "nan" not in appetite.describe()
