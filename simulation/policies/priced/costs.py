@@ -1,7 +1,8 @@
 """The opportunity cost of a copy at each shelf level, with each item as a small decision problem of its own.
 
 Item i's costs are `starts[i]:starts[i + 1]`, by copies on the shelf. One that cannot run out has a single 0.
-Each solver also fills `usual` with equally likely costs for the item, which its rivals then face.
+Each solver also fills `usual` with equally likely costs for the item, which its rivals then face. They are
+evenly spaced quantiles, all moved by the item's `jitter` from 0 to 1, so that rare shelf levels get their turn.
 """
 
 import numpy as np
@@ -22,7 +23,7 @@ def loan_costs(
     direct: Floats,
     mean_loan: float,
     starts: Wholes,
-    luck: Floats,
+    jitter: Floats,
     usual: Singles,
     taken: Floats,
 ) -> Singles:
@@ -70,7 +71,7 @@ def loan_costs(
         for shelf in range(1, copies + 1):
             taken[item] += chance[shelf] * (demand[segment(cost[shelf], last)] / mean_loan - direct[item])
         taken[item] /= chance[: copies + 1].sum()
-        _quantiles(chance[: copies + 1], costs[starts[item] :], luck[item], usual[item])
+        _quantiles(chance[: copies + 1], costs[starts[item] :], jitter[item], usual[item])
     return costs
 
 
@@ -84,7 +85,7 @@ def sale_costs(
     deliveries: Wholes,
     shelves: Wholes,
     starts: Wholes,
-    luck: Floats,
+    jitter: Floats,
     usual: Singles,
 ) -> Singles:
     """A row of costs for each of the `spans` of days that are left, after which `deliveries` copies come.
@@ -138,7 +139,7 @@ def sale_costs(
                 sold = chance[shelf] * rates[step, shelf]
             chance[0] += sold
             if step == middles[phases[step]]:
-                _quantiles(chance[: depth + 1], costs[step, first:], luck[item], usual[phases[step], item])
+                _quantiles(chance[: depth + 1], costs[step, first:], jitter[item], usual[phases[step], item])
             for shelf in range(depth - 1 if deliveries[step] else -1, -1, -1):
                 chance[min(shelf + deliveries[step], depth)] += chance[shelf]
                 chance[shelf] = 0.0
@@ -146,10 +147,10 @@ def sale_costs(
 
 
 @kernel
-def _quantiles(chance: Floats, costs: Singles, luck: float, usual: Singles) -> None:
+def _quantiles(chance: Floats, costs: Singles, jitter: float, usual: Singles) -> None:
     share, shelf, below = chance.sum() / len(usual), 0, chance[0]
     for at in range(len(usual)):
-        while below < (at + luck) * share and shelf + 1 < len(chance):
+        while below < (at + jitter) * share and shelf + 1 < len(chance):
             shelf += 1
             below += chance[shelf]
         usual[at] = costs[shelf] if shelf else np.inf

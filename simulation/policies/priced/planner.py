@@ -94,7 +94,7 @@ class Planner:
         """The costs that answer the plan's demand curves."""
         horizon, traffic = self._horizon(outlook), float(outlook.traffic)
         stock, direct = self._stock(outlook, horizon)[self.items], self._direct(outlook)[self.items]
-        usual, luck = np.zeros_like(plan.usual), rng.random(len(stock))
+        usual, jitter = np.zeros_like(plan.usual), rng.random(len(stock))
         usual[:, stock == 0] = np.inf
         taken = traffic * plan.curves[..., 1:FIRM_GAIN].sum(axis=2, dtype=np.float64).max(axis=0) * (stock > 0)
         wanted = (taken + direct) * (self.turnaround if horizon is None else horizon.spans.sum())
@@ -102,12 +102,12 @@ class Planner:
         if horizon is None:
             starts = np.append(0, np.cumsum(np.where(stock > plenty, 0, stock) + 1))
             loan = float(self.turnaround)
-            costs = loan_costs(plan.curves[0], traffic, direct, loan, starts, luck, usual[0], taken)[None]
+            costs = loan_costs(plan.curves[0], traffic, direct, loan, starts, jitter, usual[0], taken)[None]
         else:
             shelves = outlook.shelves[self.items]
             starts = np.append(0, np.cumsum(np.where(shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
             ahead = horizon.spans, horizon.phases, horizon.deliveries
-            costs = sale_costs(plan.curves, traffic, direct, *ahead, shelves, starts, luck, usual)
+            costs = sale_costs(plan.curves, traffic, direct, *ahead, shelves, starts, jitter, usual)
         return Plan(traffic, horizon, plan.curves, usual, starts, costs, taken)
 
     def _observe(self, plan: Plan, outlook: Outlook, weight: float, rng: np.random.Generator) -> float:
