@@ -3,13 +3,15 @@ import numpy as np
 import pytest
 
 import simulation
+from simulation.clock import ticks
 from simulation.config import load_config
 from simulation.policies.priced import allocation
-from simulation.policies.priced.bound import bound
+from simulation.policies.priced.bound import bound, most_loans
+from simulation.policies.priced.customers import Customers
 from simulation.scenario.building import ScenarioBuilder
 from tests.worlds import BUILT_IN, table, world
 
-BOUNDED = {"bound": True, "choice.model": "sample", "days": 150, "warmup_days": 20}
+BOUNDED = {"bound": True, "choice.model": "sample", "days": 152, "warmup_days": 20}
 
 
 def test_a_case_worked_on_paper():
@@ -49,30 +51,127 @@ def test_both_solvers_agree_with_cvxpy(seed, monkeypatch):
     assert best * (1 - 1e-9) <= bound(scenario).value <= best * 1.003
 
 
+def random_program(rng):
+    """From users who are all alike to ones who differ, and from ample stock to a three-hundredth of the demand."""
+    users, items, width, length = rng.choice([5, 60]), rng.choice([30, 90]), 20, rng.choice([1, 3, 6])
+    scores = rng.normal(size=items) + rng.choice([0, 0.02, 0.5]) * rng.normal(size=(users, items))
+    scores -= 9 * (rng.random(scores.shape) < 0.1)
+    ranked = np.argsort(-scores)[:, :width]
+    gains = np.take_along_axis(scores, ranked, 1).ravel()
+    gains = (gains - gains.min()) / np.ptp(gains)
+    by_item, logit = rng.random() < 0.5, bool(rng.random() < 0.4)
+    customers = Customers(
+        offsets=np.arange(users + 1) * width,
+        items=ranked.ravel().astype(np.uint32),
+        gains=np.zeros(0) if by_item else gains,
+        appetites=np.exp(3 * gains - 3) * rng.lognormal(size=items)[ranked.ravel()]
+        if rng.random() < 0.6
+        else np.zeros(0),
+        appeal=np.ones(items),
+        rewards=rng.lognormal(2, 1, items) if by_item else np.ones(items),
+        steps=(1 if logit else 0.1) / np.log2(np.arange(length) + 2),
+        logit=logit,
+    )
+    supply = rng.lognormal(size=items)
+    supply *= rng.choice([0.001, 0.02, 0.1, 0.3, 1]) / supply.sum()
+    direct = supply * rng.random(items) * rng.choice([0, 1.2])
+    return allocation.Allocation(customers, np.arange(users), np.full(users, 1 / users), supply, direct)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_solver_for_large_programs_ends_near_the_exact_one(seed, monkeypatch):
+    program = random_program(np.random.default_rng(seed))
+    exact = program.ceiling(program.best_prices())[0]
+    monkeypatch.setattr(allocation, "SMALL", 0)
+    assert exact * (1 - 1e-6) <= program.ceiling(program.best_prices())[0] <= exact * 1.005
+
+
 @pytest.mark.parametrize(
-    "keys",
+    ("lengths", "span", "loans"),
     [
-        {},
-        {"stock": {"copies": 8, "loan_days": {"exponential": 2}}, "arrivals.users": "activity"},
-        {"stock.when_out": "wait", "direct": {"share": 0.5}},
-        {"stock": {"copies": 50}, "warmup_days": 0},
-        {"stock": {"copies": 5, "restock": {"every_days": 10}}, "warmup_days": 0, "choice.repeat": False},
+        ([14], 42, 3),
+        ([14], 43, 4),
+        ([14], 1, 1),
+        ([1, 2], 3, 1 + 1 / 2 + 3 / 4),  # The chances that a loan begins at 0, 1 and 2.
+        ([1, 10**15], 10**12, 2),  # Short loans until the first long one.
+        ([1], 10**9, 10**9 + 1),  # Too many to count on the grid.
     ],
 )
-def test_no_policy_passes_the_bound(keys):
-    summary = simulation.run(world(BOUNDED | {"replications": 6, "policies": BUILT_IN} | keys, len(str(keys)))).summary
-    assert (summary["value_low"] <= summary["bound"]).all()
+def test_loans_that_fit_in_a_span(lengths, span, loans):
+    assert most_loans(np.array(lengths), span) == pytest.approx(loans)
+
+
+def test_exponential_loans_fit_one_more_than_the_span_over_their_mean():
+    scenario = ScenarioBuilder().build(load_config(world({"stock.loan_days": {"exponential": 7}})))
+    for days in (1, 35, 700):
+        assert 1 + days / 7 - 1e-3 <= most_loans(scenario.loan_lengths, ticks(days)) <= (1 + days / 7) * 1.002
+
+
+def hoard(candidates, stock, until):
+    """Keep the shelves full until measuring starts."""
+    return [item for item in candidates if stock.shelf[item]] if candidates.time >= until else []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_policy_passes_the_bound(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    loan, days, warmup = rng.uniform(1, 15), rng.uniform(5, 40), pick(0, rng.uniform(0, 20))
+    stock = pick(
+        {"loan_days": loan},
+        {"loan_days": {"exponential": loan}},
+        {"loan_days": {"gamma": {"mean": loan, "shape": pick(0.3, 30)}}},
+        {"restock": {"every_days": loan, "quantity": 1}},
+        {},
+    )
+    warmup *= "loan_days" in stock
+    keys = {
+        "days": warmup + days,
+        "warmup_days": warmup,
+        "replications": 8,
+        "arrivals": {"per_day": pick(5, 60), "users": pick("uniform", "activity")},
+        "choice.repeat": pick(True, False),
+        "choice.sensitivity": pick(0, 3),
+        "stock": stock | {"copies": pick(1, 2, 8), "when_out": pick("lost", "wait")},
+        "direct": pick(None, {"share": 0.3}),
+        "policies": {label: BUILT_IN[label] for label in ("none", "hide", "dual", "priced")}
+        | {"hoard": {"name": hoard, "options": {"until": warmup}}},
+    }
+    runs = simulation.run(world(BOUNDED | keys, seed)).runs
+    earned = (runs["value"] * runs["visits"] / (keys["arrivals"]["per_day"] * days)).groupby(runs["policy"])
+    assert (earned.mean() - 3 * earned.sem() <= runs["bound"][0] * (1 + 1e-9)).all()
+
+
+@pytest.mark.parametrize("small", [0, allocation.SMALL])
+@pytest.mark.parametrize(("days", "copies"), [(60, 2), (67, 2), (60, 100_000)])
+def test_the_bound_is_reached_where_hiding_is_best(days, copies, small, monkeypatch):
+    """All users are alike, and either every copy goes out as soon as it is back, or none is ever short."""
+    monkeypatch.setattr(allocation, "SMALL", small)
+    config = {
+        "days": days,
+        "warmup_days": 25,
+        "replications": 3,
+        "data": {"synthetic": {"users": 30, "items": 20, "ratings_per_user": 5}},
+        "recommender": "popular",
+        "arrivals": {"per_day": 2000},
+        "choice": {"model": "sample", "repeat": True, "sensitivity": 0},
+        "stock": {"copies": copies, "loan_days": 14},
+        "policies": {"hide": BUILT_IN["hide"]},
+    }
+    ceiling = bound(ScenarioBuilder().build(load_config(config))).value
+    assert simulation.run(config).runs["value"].mean() == pytest.approx(ceiling, rel=0.01)
 
 
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
         ({"choice.model": "accumulate"}, "sample"),
-        ({"choice.sensitivity": 1}, "sensitivity"),
         ({"arrivals.weekdays": [1, 2, 1, 1, 1, 1, 1]}, "steady"),
         ({"stock": {"restock": {"reorder_point": 1}}}, "known in advance"),
         ({"stock": {"copies": 3}}, "warmup_days: 0"),
-        ({"warmup_days": 0, "days": 5}, "long run"),
     ],
 )
 def test_where_its_assumptions_fail_there_is_no_number(keys, words):

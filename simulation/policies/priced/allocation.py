@@ -1,102 +1,196 @@
 """The linear program that shares out supply as if nothing were left to chance, solved through its prices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog, minimize
-from scipy.sparse import coo_array
+from scipy.sparse import block_array, coo_array, diags_array, eye_array
 from threadpoolctl import threadpool_limits
 
-from simulation.data.dataset import Candidates
+from simulation.compiled import kernel
+from simulation.kernels.shelves import scrambled
 from simulation.kernels.work import Floats
-from simulation.policies.priced.competition import CandidateTable, surplus
+from simulation.policies.priced.customers import Customers, best_list, or_one
 
 # Up to this many variables the program is solved exactly.
 SMALL = 30_000
 # Fewer users than this are repeated while gains are blurred, so that there is something to average over.
 ENOUGH_USERS = 2000
-
-
-def as_table(candidates: Candidates) -> CandidateTable:
-    return candidates.offsets, candidates.items.view(np.uint32), candidates.gains
+# How far gains are blurred, and for how many evaluations, as a large program is solved.
+STAGES = ((0.03, 40), (0.01, 40), (0.003, 40), (0.0005, 40), (0.0, 60))
 
 
 @dataclass(frozen=True)
 class Allocation:
     """`supply` and `direct` demand are per visit; `shares` are those of `users` in the visits."""
 
-    table: CandidateTable
+    customers: Customers
     users: NDArray[np.int64]
     shares: Floats
-    steps: Floats
-    appeal: Floats
     supply: Floats
     direct: Floats
 
     def ceiling(self, prices: Floats, blur: float = 0.0) -> tuple[float, Floats]:
-        """B(π), which no policy's value can pass whatever the prices from 0 to 1 are; and its gradient."""
+        """B(π), which no policy's reward per visit can pass whatever the prices from 0 to 1 are; and its gradient."""
         copies = max(ENOUGH_USERS // len(self.users), 1) if blur else 1
         users, shares = np.repeat(self.users, copies), np.repeat(self.shares / copies, copies)
-        value, demand = surplus(self.table, users, shares, self.steps, self.appeal, prices, blur)
-        return value + float(prices @ self.supply + (1 - prices) @ self.direct), self.supply - self.direct - demand
+        value, demand = _surplus(self.customers, users, shares, prices, blur)
+        rewards = self.customers.rewards
+        value += float((rewards * prices) @ self.supply + (rewards * (1 - prices)) @ self.direct)
+        return value, rewards * (self.supply - self.direct - demand)
 
     def best_prices(self) -> Floats:
-        if np.diff(self.table[0])[self.users].sum() * len(self.steps) <= SMALL:
+        """Exact for a small program. A large one is approached from above: where stock is scarce, B rises gently with
+        a price that is too high, and steeply with one that is too low."""
+        if np.diff(self.customers.offsets)[self.users].sum() * len(self.customers.steps) <= SMALL:
             return self._exact_prices()
-        return self.descend(((0.03, 50), (0.003, 60), (0.0, 100)))
+        highest = self._highest_prices()
+        found = [highest]
+        for blur, evaluations in STAGES:
+            # Blur must not lift a gain over its item's highest price, so all prices are raised by as much meanwhile.
+            raised = self._descend(found[-1] + blur, blur, highest + blur, blur, evaluations, tolerance=0.0)
+            found.append(np.clip(raised - blur, 0, 1))
+        return min(found, key=lambda prices: self.ceiling(prices)[0])
 
-    def descend(self, stages: tuple[tuple[float, int], ...]) -> Floats:
-        """L-BFGS-B, for each blur and number of evaluations in turn."""
-        prices = np.where(self.supply <= self.direct, 1.0, 0.0)
-        # Only an item that could be wanted more than it is supplied needs a price.
-        reach = self._reach()
-        free = np.flatnonzero((reach * self.steps[0] + self.direct > self.supply) & (prices == 0))
+    def rough_prices(self) -> Floats:
+        """A quick first guess."""
+        start = np.where(self.supply <= self.direct, 1.0, 0.0)
+        return self._descend(start, 0.0, np.ones(len(start)), blur=0.02, evaluations=40, tolerance=1e-9)
+
+    def _descend(
+        self, start: Floats, lowest: float, highest: Floats, blur: float, evaluations: int, tolerance: float
+    ) -> Floats:
+        """L-BFGS-B on the contested prices."""
+        prices, free = start.copy(), self._contested
         if not len(free):
             return prices
-        scale = np.sqrt(self.supply[free])
+        scale = np.sqrt((self.customers.rewards * self.supply)[free])
 
-        def objective(scaled: Floats, blur: float) -> tuple[float, Floats]:
+        def objective(scaled: Floats) -> tuple[float, Floats]:
             prices[free] = scaled / scale
             value, gradient = self.ceiling(prices, blur)
             return value, gradient[free] / scale
 
-        scaled, limits = np.zeros(len(free)), np.column_stack((np.zeros(len(free)), scale))
+        limits = np.column_stack((lowest * scale, highest[free] * scale))
+        options = {"maxfun": evaluations, "ftol": tolerance, "gtol": 0.0}
         with threadpool_limits(1):
-            for blur, evaluations in stages:
-                options = {"maxfun": evaluations, "ftol": 1e-9, "gtol": 0.0}
-                scaled = minimize(objective, scaled, (blur,), "L-BFGS-B", True, bounds=limits, options=options).x
-        prices[free] = np.clip(scaled / scale, 0, 1)
+            scaled = minimize(objective, start[free] * scale, (), "L-BFGS-B", True, bounds=limits, options=options).x
+        prices[free] = np.clip(scaled / scale, lowest, highest[free])
         return prices
+
+    def _highest_prices(self) -> Floats:
+        """The price at which each item's supply would do even at the top of every list. Rivals can only lower it."""
+        customers, (slots, owners) = self.customers, self._slots()
+        items, gains = customers.items[slots], _at(customers.gains, slots)
+        demand = self.shares[owners] * customers.steps[0] * customers.appeal[items] * _at(customers.appetites, slots)
+        order = np.lexsort((-gains, items))
+        items, gains, total = items[order], gains[order], np.append(0, demand[order].cumsum())
+        each = np.arange(len(self.supply))
+        first, stop = np.searchsorted(items, each), np.searchsorted(items, each, "right")
+        unserved = np.searchsorted(total, total[first] + self.supply - self.direct, "right") - 1
+        prices = np.where(unserved < stop, np.append(gains, 0)[unserved], 0.0)
+        return np.where(self.supply <= self.direct, 1.0, prices)
+
+    @cached_property
+    def _contested(self) -> NDArray[np.int64]:
+        """The items whose price is in doubt: lists could want more of them than direct demand leaves."""
+        slots, owners = self._slots()
+        customers = self.customers
+        pulls = self.shares[owners] * _at(customers.appetites, slots)
+        most = np.bincount(customers.items[slots], pulls, len(self.supply)) * customers.steps[0]
+        return np.flatnonzero(
+            (most + self.direct > self.supply) & (self.supply > self.direct) & (customers.rewards > 0)
+        )
 
     def _slots(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Every slot of `users` in the table, and the place in `users` of each."""
-        starts, counts = self.table[0][self.users], np.diff(self.table[0])[self.users]
+        starts, counts = self.customers.offsets[self.users], np.diff(self.customers.offsets)[self.users]
         owners = np.repeat(np.arange(len(counts)), counts)
         return np.arange(len(owners)) + (starts + counts - counts.cumsum())[owners], owners
 
-    def _reach(self) -> Floats:
-        slots, owners = self._slots()
-        return np.bincount(self.table[1][slots], self.shares[owners], len(self.supply)).astype(np.float64)
-
     def _exact_prices(self) -> Floats:
-        """The duals of the supply rows. The variables are x_uik, and then each item's direct demand served."""
-        slots, owners = self._slots()
-        count, length = len(self.supply), len(self.steps)
+        """The duals of the supply rows.
+
+        The variables are x_uik, how often a candidate stands at a position; each item's direct demand served; and
+        y_u, which the x of one candidate or one position sum to at most. y is 1, but under `logit` it is the chance of
+        taking nothing, and x is scaled by it.
+        """
+        customers, (slots, owners) = self.customers, self._slots()
+        count, users, length = len(self.supply), len(self.users), len(customers.steps)
         entry, position = np.divmod(np.arange(len(slots) * length), length)
-        item = self.table[1][slots][entry]
-        demand = self.shares[owners][entry] * self.steps[position] * self.appeal[item]
-        x, ones, each = np.arange(len(entry)), np.ones(len(entry)), np.arange(count)
-        rows = np.concatenate((item, count + entry, count + len(slots) + owners[entry] * length + position, each))
-        matrix = coo_array(
-            (np.concatenate((demand, ones, ones, np.ones(count))), (rows, np.concatenate((x, x, x, len(x) + each))))
+        slot, user = slots[entry], owners[entry]
+        item = customers.items[slot]
+        pull = customers.steps[position] * customers.appeal[item] * _at(customers.appetites, slot)
+        demand = self.shares[user] * pull
+        matrix = block_array(
+            [
+                [_sums(item, count, demand), eye_array(count), None],
+                [_sums(entry, len(slots)), None, -_sums(owners, users).T],
+                [
+                    _sums(user * length + position, users * length),
+                    None,
+                    -_sums(np.arange(users).repeat(length), users).T,
+                ],
+                [_sums(user, users, pull * customers.logit), None, eye_array(users)],
+            ]
         )
+        # The solver's tolerances are absolute, so supply is counted in shares of itself and rewards likewise.
+        unit = np.where(self.supply > 0, self.supply, 1.0)
+        earned = np.concatenate((demand * customers.rewards[item] * _at(customers.gains, slot), customers.rewards))
+        worth = float(customers.rewards @ np.minimum(self.supply, demand.max(initial=0) + self.direct)) / count or 1.0
+        most = np.concatenate((np.full(len(entry), np.inf), self.direct, np.ones(users)))
         solved = linprog(
-            -np.concatenate((demand * self.table[2][slots][entry], np.ones(count))),
-            matrix,
-            np.concatenate((self.supply, np.ones(matrix.shape[0] - count))),
-            bounds=np.column_stack((np.zeros(matrix.shape[1]), np.concatenate((ones * np.inf, self.direct)))),
+            -np.append(earned, np.zeros(users)) / worth,
+            diags_array(np.append(1 / unit, np.ones(matrix.shape[0] - count))) @ matrix,
+            np.concatenate((self.supply / unit, np.zeros(len(slots) + users * length), np.ones(users))),
+            bounds=np.column_stack((np.zeros(len(most)), most)),
         )
         if not solved.success:
             raise ArithmeticError(f"The bound's program was not solved: {solved.message}")
-        return np.clip(-solved.ineqlin.marginals[:count], 0, 1)
+        duals = -solved.ineqlin.marginals[:count] * worth / unit
+        return np.clip(duals / np.where(customers.rewards > 0, customers.rewards, 1.0), 0, 1)
+
+
+def _at(values: Floats, slots: NDArray[np.int64]) -> Floats:
+    return values[slots] if len(values) else np.ones(len(slots))
+
+
+def _sums(groups: NDArray[np.integer], count: int, weights: Floats | None = None) -> coo_array:
+    """The matrix whose row g adds up the variables in group g."""
+    weights = np.ones(len(groups)) if weights is None else weights
+    return coo_array((weights, (groups, np.arange(len(groups)))), shape=(count, len(groups)))
+
+
+@kernel
+def _surplus(
+    customers: Customers, users: NDArray[np.int64], shares: Floats, prices: Floats, blur: float
+) -> tuple[float, Floats]:
+    """What the best lists earn per visit above these prices, and each item's demand per visit on them.
+
+    `blur` shifts each gain by a fixed random amount up to that size, which smooths the sum where users are alike.
+    """
+    offsets, items, gains, appetites, appeal, rewards, steps, logit = customers
+    widest = np.max(offsets[users + 1] - offsets[users])
+    pulls, nets = np.empty(widest), np.empty(widest)
+    keys, order = np.empty(len(steps)), np.empty(len(steps), np.uint32)
+    total, demand = 0.0, np.zeros(len(prices))
+    for turn in range(len(users)):
+        start, count = offsets[users[turn]], offsets[users[turn] + 1] - offsets[users[turn]]
+        for place in range(count):
+            slot = np.uint64(start + place)
+            gain, item = or_one(gains, slot), items[slot]
+            if blur:
+                gain += blur * np.int64(scrambled(turn, slot)) * 2.0**-63
+            pulls[place], nets[place] = appeal[item] * or_one(appetites, slot), rewards[item] * (gain - prices[item])
+        size, _ = best_list(customers, pulls[:count], nets[:count], 0.0, keys, order)
+        weight = 1.0
+        if logit:
+            for position in range(size):
+                weight += steps[position] * pulls[order[position]]
+        for position in range(size):
+            place, share = order[position], shares[turn] * steps[position] / weight
+            total += share * (pulls[place] * nets[place])
+            demand[items[start + place]] += share * pulls[place]
+    return total, demand

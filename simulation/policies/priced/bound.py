@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.policies.priced.allocation import Allocation, as_table
+from simulation.clock import ticks
+from simulation.kernels.work import Floats
+from simulation.policies.priced.allocation import Allocation
+from simulation.policies.priced.customers import customers_of
 from simulation.scenario import Scenario
 
-# Shelves start full, which adds to the supply of loans. Past these shares of it, say so, or give no number.
-HEAD_START_NOTED, HEAD_START_REFUSED = 0.02, 0.25
+# Loans are counted on a grid of at most this many steps of time.
+GRID = 2**15
 
 
 @dataclass(frozen=True)
@@ -22,39 +25,45 @@ class Bound:
 def bound(scenario: Scenario) -> Bound:
     if reason := _obstacle(scenario):
         return Bound(np.nan, f"No bound: {reason}.")
+    config = scenario.config
+    visits = scenario.per_day * (config.days - config.warmup_days)
+    users = np.flatnonzero(scenario.user_shares)
+    supply, direct = _supply(scenario) / visits, scenario.direct_demand / scenario.per_day
+    program = Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
+    return Bound(program.ceiling(program.best_prices())[0])
+
+
+def _supply(scenario: Scenario) -> Floats:
+    """The most demands that each item can expect to serve in the measured days."""
     config, restock = scenario.config, scenario.config.stock.restock
     supply = scenario.copies.astype(np.float64)
+    if config.stock.loan_days:
+        return supply * most_loans(scenario.loan_lengths, ticks(config.days) - ticks(config.warmup_days))
     if restock and restock.every_days:
         deliveries = (ticks(config.days) - 1) // ticks(restock.every_days)
         supply += deliveries * (supply if restock.quantity is None else restock.quantity * (supply > 0))
-    supply /= (scenario.mean_loan or config.days) * scenario.per_day
-    users = np.flatnonzero(scenario.user_shares)
-    program = Allocation(
-        as_table(scenario.market.candidates),
-        users,
-        scenario.user_shares[users],
-        scenario.steps,
-        scenario.appeal,
-        supply,
-        scenario.direct_demand / scenario.per_day,
-    )
-    prices = program.best_prices()
-    value, head_start = program.ceiling(prices)[0], _head_start(scenario) * bool(prices @ supply)
-    if head_start <= HEAD_START_NOTED:
-        return Bound(value)
-    cause = (
-        f"the full shelves at the start add up to {head_start:.0%} to the supply of loans; raise warmup_days or days"
-    )
-    if head_start > HEAD_START_REFUSED:
-        return Bound(np.nan, f"No bound: it is for the long run, and {cause}.")
-    return Bound(value, f"The bound is for the long run, and {cause}.")
+    return supply
 
 
-def _head_start(scenario: Scenario) -> float:
-    """The loans that a copy can still be ahead by when measuring starts, over those it can make after that."""
-    config = scenario.config
-    beyond = np.maximum(scenario.loan_lengths / TICKS_PER_DAY - config.warmup_days, 0)
-    return float(beyond.mean()) / (config.days - config.warmup_days) if len(beyond) else 0.0
+def most_loans(lengths: NDArray[np.int64], span: int) -> float:
+    """The loans that one copy can expect to begin within `span` ticks, if it goes out at once and never rests.
+
+    This is the renewal function of the equally likely `lengths`, or a little more, as they are rounded down to a grid.
+    It exceeds span ÷ the mean loan, since the last loan need not end in time.
+    """
+    lengths = np.minimum(lengths, span)
+    lorden = float(span / lengths.mean() + np.mean((lengths / lengths.mean()) ** 2))  # Close where loans are short.
+    unit = max(int(np.gcd.reduce(lengths)), -(-span // GRID))
+    if unit > lengths.mean():
+        return lorden
+    steps = -(-span // unit)
+    # The chances that a loan begins at each step have the transform 1 ÷ (1 − that of a length). Damping keeps the
+    # far future from wrapping round.
+    damping = 1e-4 ** (np.arange(steps) / steps)
+    chances = np.bincount(lengths[lengths < span] // unit, minlength=steps) / len(lengths)
+    size = 2 ** (3 * steps).bit_length()
+    begun = np.fft.irfft(1 / (1 - np.fft.rfft(chances * damping, size)))[:steps] / damping
+    return min(float(begun.sum()), lorden)
 
 
 def _obstacle(scenario: Scenario) -> str:
@@ -62,8 +71,6 @@ def _obstacle(scenario: Scenario) -> str:
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
     if config.choice.model != "sample":
         return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
-    if config.choice.sensitivity:
-        return "it needs choice.sensitivity: 0"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:
         return "it needs steady Poisson demand, without replayed visits, weekdays or surges"
     if stock.releases:

@@ -1,68 +1,23 @@
 """How items compete for list positions when each has a cost."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import insert
 from simulation.kernels.shelves import scrambled
-from simulation.kernels.work import Floats
 from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
+from simulation.policies.priced.customers import Customers, best_list, or_one
 
 # How many equally likely costs stand for a rival; a power of 2.
 QUANTILES = 32
-# Offsets, items and gains.
-CandidateTable = tuple[NDArray[np.int64], NDArray[np.uint32], Floats]
-
-
-@kernel
-def surplus(
-    table: CandidateTable,
-    users: NDArray[np.int64],
-    shares: Floats,
-    steps: Floats,
-    appeal: Floats,
-    prices: Floats,
-    blur: float,
-) -> tuple[float, Floats]:
-    """Σ_u a_u Σ_k d_k · max(0, the k-th largest of g − π), and each item's demand per visit on those lists.
-
-    `blur` shifts each gain by a fixed random amount up to that size, which smooths the sum where users are alike.
-    """
-    offsets, items, gains = table
-    most = len(steps)
-    keys, order = np.empty(most), np.empty(most, np.uint32)
-    total, demand = 0.0, np.zeros(len(prices))
-    for turn in range(len(users)):
-        start, size = offsets[users[turn]], 0
-        for place in range(offsets[users[turn] + 1] - start):
-            slot = np.uint64(start + place)
-            gain, item = gains[slot], items[slot]
-            if size == most and gain + blur <= keys[size - 1]:
-                break
-            if blur:
-                gain += blur * np.int64(scrambled(turn, slot)) * 2.0**-63
-            key = appeal[item] * (gain - prices[item])
-            if key > 0:
-                size = insert(key, place, keys, order, size, most)
-        for position in range(size):
-            item = items[start + order[position]]
-            total += shares[turn] * steps[position] * keys[position]
-            demand[item] += shares[turn] * steps[position] * appeal[item]
-    return total, demand
 
 
 @kernel
 def observe(
-    table: CandidateTable,
+    customers: Customers,
     rows: NDArray[np.uint32],
     given: NDArray[np.uint8],
     users: NDArray[np.int64],
-    steps: Floats,
-    appeal: Floats,
-    sensitivity: float,
     costs: NDArray[np.float32],
     salt: int,
     weight: float,
@@ -73,50 +28,62 @@ def observe(
     `rows` gives each item's row in `curves` and `costs`. A rival's cost is drawn from its row, where infinity
     is an empty shelf. Returns the demand that a list drew on average.
     """
-    offsets, items, gains = table
-    most = len(steps)
+    offsets, items, gains, appetites, appeal, rewards, steps, logit = customers
+    most, widest = len(steps), np.max(offsets[users + 1] - offsets[users])
+    pulls, nets, ranks = np.empty(widest), np.empty(widest), np.empty(widest, np.int64)
+    # One more is ranked than is shown: it moves up when an item is thought away.
     keys, order = np.empty(most + 1), np.empty(most + 1, np.uint32)
     drawn, weight = 0.0, weight / len(users)
     drops = steps - np.append(steps[1:], 0.0)
     for turn in range(len(users)):
-        start, count, size = offsets[users[turn]], offsets[users[turn] + 1] - offsets[users[turn]], 0
+        start, count = offsets[users[turn]], offsets[users[turn] + 1] - offsets[users[turn]]
         for place in range(count):
-            gain, item = gains[start + place], items[start + place]
-            if size > most and gain <= keys[most]:
-                break
+            slot = np.uint64(start + place)
+            item = items[slot]
             cost = costs[rows[item], scrambled(salt + turn, place) & np.uint64(QUANTILES - 1)]
-            if cost < np.inf and not (len(given) and given[start + place]):
-                pull = appeal[item] * _pull(sensitivity, gain - gains[start])
-                size = insert(pull * (gain - cost), place, keys, order, size, most + 1)
-        for position in range(min(size, most)):
-            slot = start + order[position]
-            drawn += steps[position] * appeal[items[slot]] * _pull(sensitivity, gains[slot] - gains[start])
+            had = len(given) > 0 and given[slot] != 0
+            pulls[place] = 0.0 if had else appeal[item] * or_one(appetites, slot)
+            nets[place] = -np.inf if had or cost == np.inf else rewards[item] * (or_one(gains, slot) - cost)
+        size, z = best_list(customers, pulls[:count], nets[:count], 0.0 if logit else -np.inf, keys, order)
+        ranks[:count], listed = size, 0.0
+        for rank in range(size):
+            ranks[order[rank]] = rank
+            listed += steps[rank] * pulls[order[rank]] if rank < most else 0.0
+        drawn += listed / (1 + listed) if logit else listed
         for place in range(count):
-            gain, item = gains[start + place], items[start + place]
-            if size > most and gain <= keys[most]:
-                break
-            pull = appeal[item] * _pull(sensitivity, gain - gains[start])
-            if pull < 1e-9 or (len(given) and given[start + place]):
+            slot = np.uint64(start + place)
+            pull, gain, reward, own = pulls[place], or_one(gains, slot), rewards[items[slot]], ranks[place]
+            if pull < 1e-9 or not reward or (size > most and own == size and pull * (reward * gain - z) <= keys[most]):
                 continue
-            listed = 0
-            for rank in range(size):
-                listed += order[rank] == place
-            rivals = size - listed
-            if rivals < most:  # The list is always filled, so with too few rivals it is shown at any cost.
-                curves[rows[item], FIRM_RATE] += weight * pull * steps[rivals]
-                curves[rows[item], FIRM_GAIN] += weight * pull * steps[rivals] * gain
-            position = rivals
-            for rank in range(size - 1, -1, -1):
-                if order[rank] != place:
-                    position -= 1
-                    margin = gain - keys[rank] / pull
-                    if margin <= 0:
+            row, rivals = rows[items[slot]], size - (own < size)
+            if logit:
+                # The list's worth is a line in the item's cost, and a steeper one for each position that it climbs.
+                earned, total = 0.0, 1.0
+                for position in range(min(rivals, most)):
+                    rival = order[position + (position >= own)]
+                    earned += steps[position] * pulls[rival] * nets[rival]
+                    total += steps[position] * pulls[rival]
+                worth, chance = earned / total, 0.0
+                for position in range(min(rivals, most - 1), -1, -1):
+                    if position < rivals:
+                        rival = order[position + (position >= own)]
+                        earned -= drops[position] * pulls[rival] * nets[rival]
+                        total -= drops[position] * pulls[rival]
+                    shown = steps[position] * pull
+                    more_worth = (earned + shown * reward * gain) / (total + shown) - worth
+                    more_chance = shown / (total + shown) - chance
+                    if more_worth <= 0 and more_chance > 0:
                         break
-                    if position < most:
-                        add_hinge(curves, rows[item], margin, weight * pull * drops[position])
+                    if more_chance > 0:
+                        add_hinge(curves, row, more_worth / (more_chance * reward), weight * more_chance)
+                        worth, chance = worth + more_worth, chance + more_chance
+                continue
+            if rivals < most:  # The list is always filled, so with too few rivals it is shown at any cost.
+                curves[row, FIRM_RATE] += weight * pull * steps[rivals]
+                curves[row, FIRM_GAIN] += weight * pull * steps[rivals] * gain
+            for position in range(min(rivals, most) - 1, -1, -1):
+                margin = gain - keys[position + (position >= own)] / (pull * reward)
+                if margin <= 0:
+                    break
+                add_hinge(curves, row, margin, weight * pull * drops[position])
     return drawn / len(users)
-
-
-@kernel(inline="always")
-def _pull(sensitivity: float, shortfall: float) -> float:
-    return math.exp(sensitivity * shortfall) if sensitivity else 1.0

@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.kernels.work import Floats
-from simulation.policies.priced.allocation import Allocation, as_table
+from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.competition import QUANTILES, observe
 from simulation.policies.priced.costs import Singles, Wholes, loan_costs, sale_costs
 from simulation.policies.priced.curves import FIRM_GAIN
+from simulation.policies.priced.customers import customers_of
 from simulation.policies.priced.supply import PHASES, Horizon, circulation
 from simulation.scenario import Scenario
 
 # Rounds for the opening plan, and for each later one.
 LOAN_ROUNDS, SALE_ROUNDS = (28, 6), (10, 2)
 VISITS_A_ROUND = 6000
+# A visit tells of every item that could be listed, so lists longer than this need fewer visits in proportion.
+LONG_LIST = 30
 # Where users are alike, lists turn on tiny differences in cost. Curves are as fine as this many cells allow.
 CURVE_CELLS, FEWEST_NODES, MOST_NODES = 2_000_000, 48, 1024
 
@@ -51,20 +54,20 @@ class Planner:
     """Only `items` that are somebody's candidate need a cost. Each has a row in a plan's arrays."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self._table = scenario, as_table(scenario.market.candidates)
+        self.scenario, self._customers = scenario, customers_of(scenario)
         listed = np.zeros(len(scenario.copies), bool)
-        listed[self._table[1]] = True
+        listed[self._customers.items] = True
         self.items, self._rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
         self._pool, self.turnaround = circulation(scenario)
 
     def opening(self, outlook: Outlook, rng: np.random.Generator) -> Plan:
         """Start from the bound's prices."""
-        scenario, horizon = self.scenario, self._horizon(outlook)
+        horizon = self._horizon(outlook)
         users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
         supply = self._stock(outlook, horizon) / (self.turnaround if horizon is None else horizon.spans.sum())
         per_visit = supply / outlook.traffic, self._direct(outlook) / outlook.traffic
-        program = Allocation(self._table, users, visits / visits.sum(), scenario.steps, scenario.appeal, *per_visit)
-        prices = np.where(supply > 0, program.descend(((0.02, 40),)), np.inf)[self.items]
+        program = Allocation(self._customers, users, visits / visits.sum(), *per_visit)
+        prices = np.where(supply > 0, program.rough_prices(), np.inf)[self.items]
         shape = 1 if horizon is None else PHASES, len(self.items)
         usual = np.tile(prices.astype(np.float32)[:, None], (shape[0], 1, QUANTILES))
         nodes = np.clip(CURVE_CELLS // np.prod(shape), FEWEST_NODES, MOST_NODES)
@@ -112,19 +115,19 @@ class Planner:
 
     def _observe(self, plan: Plan, outlook: Outlook, weight: float, rng: np.random.Generator) -> float:
         """Give imagined visits this `weight` in the plan's curves. Returns the demand per day that their lists drew."""
-        scenario, horizon = self.scenario, self._horizon(outlook)
+        horizon = self._horizon(outlook)
         phases = [0] if horizon is None else np.unique(horizon.phases).tolist()
-        choice = scenario.steps, scenario.appeal, float(scenario.config.choice.sensitivity)
         for phase in phases:
             users = self._imagined(outlook, min(len(phases), 3), rng)
             plan.curves[phase] *= 1 - weight
             rivals = plan.usual[phase], rng.integers(2**62)
-            drawn = observe(self._table, self._rows, outlook.given, users, *choice, *rivals, weight, plan.curves[phase])
+            drawn = observe(self._customers, self._rows, outlook.given, users, *rivals, weight, plan.curves[phase])
         return drawn * outlook.traffic
 
     def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Wholes:
         """Users for a part of a round, each drawn as near to their share as can be."""
         count = min(max(VISITS_A_ROUND, len(self.items)), 50 * len(outlook.users) + 500) // parts
+        count = -(-count * LONG_LIST // max(len(self._customers.steps), LONG_LIST))
         total = np.cumsum(outlook.users)
         return np.minimum(np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count), len(total) - 1)
 

@@ -1,0 +1,75 @@
+"""Who takes what, and what that earns: all that `priced` and the bound know about demand."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.compiled import kernel
+from simulation.kernels.ordering import insert
+from simulation.kernels.work import Floats
+from simulation.scenario import Scenario
+
+
+class Customers(NamedTuple):
+    """A demand earns its item's reward times its gain. Gains, costs and prices are all shares of that reward."""
+
+    offsets: NDArray[np.int64]
+    items: NDArray[np.uint32]
+    gains: Floats
+    """By slot of the candidate table; empty where all are 1."""
+    appetites: Floats
+    """Likewise."""
+    appeal: Floats
+    rewards: Floats
+    """By item, and never below 0."""
+    steps: Floats
+    """By position, largest first."""
+    logit: bool
+    """Whether the items of a list compete for one demand. Otherwise each position fires on its own."""
+
+
+def customers_of(scenario: Scenario) -> Customers:
+    table, sensitivity = scenario.market.candidates, scenario.config.choice.sensitivity
+    appetites = np.zeros(0)
+    if sensitivity:
+        best = table.gains[np.repeat(table.offsets[:-1], np.diff(table.offsets))]
+        appetites = np.exp(sensitivity * (table.gains - best))
+    rewards = np.ones(len(scenario.copies))
+    items = table.items.view(np.uint32)
+    return Customers(table.offsets, items, table.gains, appetites, scenario.appeal, rewards, scenario.steps, False)
+
+
+@kernel(inline="always")
+def or_one(values: Floats, slot: int) -> float:
+    return values[slot] if len(values) else 1.0
+
+
+@kernel
+def best_list(
+    customers: Customers, pulls: Floats, nets: Floats, floor: float, keys: Floats, order: NDArray[np.uint32]
+) -> tuple[int, float]:
+    """Rank one user's candidates, given each one's pull (appeal × appetite) and net reward.
+
+    `keys` and `order` receive the best that fit, of those whose key is above `floor`. A key is pull × (net − z), where
+    z is what a demand takes away from the rest of the list: nothing, but under `logit` the worth of the whole list,
+    found as a fixed point. Returns how many were ranked, and z.
+    """
+    steps, z = customers.steps, 0.0
+    while True:
+        size, least = 0, floor
+        for place in range(len(pulls)):
+            key = pulls[place] * (nets[place] - z)
+            if key > least:
+                size = insert(key, place, keys, order, size, len(keys))
+                if size == len(keys):
+                    least = keys[size - 1]
+        if not customers.logit:
+            return size, z
+        earned, weight = 0.0, 1.0
+        for position in range(min(size, len(steps))):
+            earned += steps[position] * pulls[order[position]] * nets[order[position]]
+            weight += steps[position] * pulls[order[position]]
+        if earned / weight <= z * (1 + 1e-12):
+            return size, z
+        z = earned / weight
