@@ -10,6 +10,7 @@ from pathlib import Path
 
 import simulation
 from simulation.errors import InputError, PolicyError, RunError
+from simulation.terminal import printable
 
 COMMANDS = {
     "run": "run an experiment, and its sweep if it has one",
@@ -29,21 +30,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options.action(options)
     except (InputError, RunError) as error:
-        print(f"shelfsim: {error}", file=sys.stderr)
+        _complain(str(error))
         return 2 if isinstance(error, InputError | PolicyError) else 1
     except (OSError, MemoryError) as error:
-        print(
-            f"shelfsim: {str(error) or 'out of memory'}. Finished runs are kept; the same command carries on.",
-            file=sys.stderr,
-        )
+        _complain(f"{str(error) or 'out of memory'}. Finished runs are kept; the same command carries on.")
         return 1
     except SystemExit:
-        print(f"shelfsim: sys.exit() was called before the work was done.\n{traceback.format_exc(-1)}", file=sys.stderr)
+        _complain(f"sys.exit() was called before the work was done.\n{traceback.format_exc(-1)}")
         return 1
     except KeyboardInterrupt:
-        print("\nshelfsim: stopped. Finished runs are kept; the same command carries on.", file=sys.stderr)
+        print(file=sys.stderr)  # Leave the line of the progress bar.
+        _complain("stopped. Finished runs are kept; the same command carries on.")
         return 130
     return 0
+
+
+def _complain(message: str) -> None:
+    print(f"shelfsim: {printable(message)}", file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:
