@@ -3,11 +3,12 @@
 import re
 
 import matplotlib
+import pandas as pd
 import pytest
 
 import simulation
 from simulation import InputError
-from tests.worlds import BUILT_IN, saved, scored, table, world
+from tests.worlds import BUILT_IN, ROOT, saved, scored, table, world
 
 # Clear the screen, ring, go back over the line, an 8-bit escape, and reverse the text.
 NOISY = "x\x1b[2J\x07\x08\x9b\u202ey"
@@ -27,6 +28,15 @@ def noisy():
 )
 def test_control_characters_do_not_reach_the_terminal(arguments, shelfsim, here):
     status, printed = shelfsim(arguments[0], saved(noisy(), here), *arguments[1:])
+    assert status == 0 and not CONTROL.search(printed)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("command", ["fit", "evaluate"])
+def test_control_characters_in_a_log_do_not_reach_the_terminal(command, shelfsim, here):
+    loans = pd.read_csv(ROOT / "configs/library/loans.csv", dtype=str).head(1000)
+    loans = loans.assign(Patron=NOISY + loans["Patron"], Book=NOISY + loans["Book"], **{NOISY: "unused"})
+    status, printed = shelfsim(command, saved({"data": {"log": loans}, "replications": 2}, here))
     assert status == 0 and not CONTROL.search(printed)
 
 
