@@ -38,7 +38,7 @@ def test_candidates_are_ranked_cut_and_scaled():
     candidates = scenario.market.candidates
     assert scenario.market.items[candidates.items].tolist() == ["z", "10", "9", "z"]
     assert candidates.gains.tolist() == [1, 0, 0, 0.5]
-    assert "merged 1 repeated scores" in notes[0] and "skipped 1 scores" in notes[1]
+    assert "merged 1 repeated scores" in notes[1] and "skipped 1 scores" in notes[2]
 
 
 def test_mainstream_scores_worked_on_paper():
@@ -60,12 +60,12 @@ def test_a_log_ranks_by_popularity_and_drops_excluded_items():
     scenario, notes = built({"data": {"log": log, "exclude_items": ["POST"]}})
     assert scenario.market.mainstream == pytest.approx([5 / 6, 1 / 3, 1 / 3])
     assert scenario.market.in_tail.tolist() == [False, True, True]
-    assert "skipped 1 row of excluded items" in notes[0]
+    assert "skipped 1 row of excluded items" in notes[1]
 
 
 def test_the_last_repeated_rating_stands():
     dataset = load_dataset(load_config({"data": {"ratings": table("user item rating", ("u", "a", 1), ("u", "a", 5))}}))
-    assert dataset.history.ratings.tolist() == [5] and "merged 1 repeated" in dataset.notes[0]
+    assert dataset.history.ratings.tolist() == [5] and "merged 1 repeated" in dataset.notes[1]
 
 
 def test_a_total_is_met_by_largest_remainder():
@@ -87,7 +87,7 @@ def test_stock_files_say_how_they_match():
     [
         (table("item copies", ("I01", 1), ("I02", 1)), "'I01', 'I02', where the catalogue has 'i01', 'i02'"),
         (table("item Anzahl", ("i01", 3), ("i02", 1)), r"columns: \{copies: Anzahl\}"),
-        (table("item copies", ("i01", -1)), "row 1: copies is '-1', but should be a whole number"),
+        (table("item copies", ("i01", 1.5)), "row 1: copies is '1.5', but should be a whole number"),
     ],
 )
 def test_a_stock_file_that_would_mislead_is_refused(stock, words):
@@ -110,7 +110,7 @@ def test_a_replayed_log_has_one_visit_for_a_user_and_time():
         "u1",
         "new",
     ]
-    assert "merged 4 rows into 3 visits" in notes[0] and "1 visits are by users with no candidates" in notes[1]
+    assert "merged 4 rows into 3 visits" in notes[3] and "1 visits are by users with no candidates" in notes[4]
 
 
 def test_the_synthetic_catalogue_is_seeded_and_has_a_long_tail():

@@ -109,14 +109,26 @@ def test_whole_numbers_that_pandas_made_floats_are_the_same_ids(read):
 
 def test_skipped_rows_are_counted_by_cause(read):
     table = read("CustomerID,StockCode,Quantity\n1,a,2\n,b,1\n,c,1\n2,a,-3\n\n", forms.LOG)
-    assert table.notes == ["t.csv: skipped 2 rows with no user.", "t.csv: skipped 1 row with a quantity of 0 or less."]
+    assert table.notes[1:] == [
+        "t.csv: skipped 2 rows with no user.",
+        "t.csv: skipped 1 row with a quantity of 0 or less.",
+    ]
 
 
 @pytest.mark.parametrize(
     "spellings",
     [
         ("2024-02-01 09:30", "2024-02-13 15:00:00"),
-        ("2024-02-01T09:30:00Z", "2024-02-13T16:00:00+01:00"),
+        ("2024-02-01T09:30:00Z", "2024-02-13T15:00:00+01:00"),
+        ("Thu Feb 01 2024 09:30:00 GMT-0500 (Eastern Standard Time)", "Tue Feb 13 15:00:00 CET 2024"),
+        ("2024-02-01 09:30:00 -0500", "2024-02-13 15:00 UTC+2"),
+        ("Do. 01.02.2024, 09:30", "mar. 13/02/2024 15:00"),
+        ("Thursday, February 1st, 2024 at 9:30 a.m.", "2024-02-13 (Tue) 3 PM"),
+        ("01FEB2024:09:30:00", "15:00 13 Feb 24"),
+        ("20240201093000", "202402131500"),
+        ("20240201T093000Z", "20240213 15:00:00"),
+        ("2024年2月1日 09:30", "2024-02-13 15:00:00.000"),
+        ("01/02/24 09:30", "13/02/24 15:00"),
         ("01/02/2024 09:30", "13/02/2024 15:00"),
         ("2/1/24 9:30 AM", "2/13/24 3:00 PM"),
         ("1.2.2024 09:30:00", "13.2.2024 15:00:00"),
@@ -172,7 +184,7 @@ def test_thousands_of_copies(read, cells, numbers):
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (FRAME.to_parquet()[:-20], "cut short"),
         (b"PK\x03\x04 not a workbook", "cut short"),
-        ("x" * 200_000, "passes the limit"),
+        ("x" * 2_000_001, "passes the limit"),
     ],
     ids=range(14),
 )

@@ -13,15 +13,15 @@ class Reading(Section):
     """How to read a table where the file itself does not say. Those under `data` serve every file."""
 
     columns: dict[str, Column] = {}
-    """Column names that are not recognised, such as `{user: CustomerID}`; or numbers, from 1."""
+    """The column for a role, such as `{user: CustomerID}`; its number, from 1; or null for none."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
-    dates: Literal["day_first", "month_first"] | None = None
+    dates: Literal["day_first", "month_first", "year_first"] | None = None
     """How to read 01/02/2024, where no row settles it."""
     decimal: Literal[".", ","] | None = None
     """How to read 1,234, where no row settles it."""
     sheet: Id | None = None
-    """The sheet of a workbook, where several would fit."""
+    """The sheet of a workbook or the file in a zip, where several would fit."""
 
 
 class Synthetic(Section):

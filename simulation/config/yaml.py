@@ -16,10 +16,10 @@ from simulation.errors import InputError
 
 
 class _Constructor(SafeConstructor):
-    """Keeps `007` and dates as text, since either may be an id."""
+    """Keeps `007`, `10_20`, `0x1F` and dates as text, since each may be an id."""
 
     def construct_id_or_int(self, node: Node) -> Any:
-        return node.value if re.fullmatch(r"0\d+", node.value) else self.construct_yaml_int(node)
+        return node.value if re.match(r"0.|.*_", node.value) else self.construct_yaml_int(node)
 
 
 _Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_id_or_int)

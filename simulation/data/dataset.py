@@ -1,10 +1,14 @@
 """What is known about users and items, as arrays that share one numbering."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+# Ratings are skewed when their scale is this many times as long as the way from its foot to their mean.
+SKEWED = 10
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,17 @@ class History:
     """For a log: how many rows each entry stands for."""
     scale: tuple[float, float] | None
     """The lowest and highest possible rating."""
+
+    @cached_property
+    def ceiling(self) -> float | None:
+        """Where a few ratings dwarf the rest, as hours of play do: the one that only 1% pass."""
+        if self.ratings is None or self.scale is None or not len(self.ratings):
+            return None
+        lowest, highest = self.scale
+        if highest - lowest <= SKEWED * (self.ratings.mean(dtype=np.float64) - lowest):
+            return None
+        usual = float(np.quantile(self.ratings, 0.99, method="lower"))
+        return usual if usual > lowest else highest
 
     def part(self, kept: NDArray[np.bool_]) -> "History":
         """Only the `kept` entries."""

@@ -33,7 +33,13 @@ def history_of(
         table.notes.append(
             f"{Path(table.name).name}: merged {repeats:,} repeated ratings; the last in the file stands."
         )
-    return History(offsets, items[rows], ratings[rows].astype(np.float32), None, scale)
+    history = History(offsets, items[rows], ratings[rows].astype(np.float32), None, scale)
+    if history.ceiling is not None:
+        table.notes.append(
+            f"{Path(table.name).name}: a few ratings dwarf the rest, so recommenders fit their logarithm, "
+            f"and all from {history.ceiling:g} up count alike."
+        )
+    return history
 
 
 def _usual_scale(lowest: float, highest: float) -> tuple[float, float]:

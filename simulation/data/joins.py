@@ -25,8 +25,9 @@ def join(ids: NDArray[np.object_], among: NDArray[np.object_], name: str, what: 
     twins = [(one, respelt[_loosely(one)]) for one in strays.tolist() if _loosely(one) in respelt]
     if matched < LEAST_MATCH * min(len(ids), len(among)) or len(twins) > max(2, len(strays) / 2):
         ours, theirs = zip(*twins[:3], strict=True) if twins else (strays[:3], unused[:3])
+        plural = "copies" if what == "copy" else f"{what}s"
         raise InputError(
-            f"{name}: only {matched:,} of its {len(ids):,} {what}s are in {other}. It has ids such as "
+            f"{name}: only {matched:,} of its {len(ids):,} {plural} are in {other}. It has ids such as "
             f"{', '.join(map(repr, ours))}, where {other} has {', '.join(map(repr, theirs))}. "
             f"Ids are text, so they must be spelt alike; or name another column with columns: {{{what}: NAME}}."
         )

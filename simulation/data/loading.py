@@ -16,17 +16,19 @@ from simulation.data.logs import main_file, read_log_table
 from simulation.data.scores import Scores
 from simulation.data.synthetic import generate
 from simulation.tables import Table, TableReader, forms, read_table
+from simulation.tables.table import counted
 
 
 def load_dataset(config: Config) -> Dataset:
     data = config.data
     ratings: Any = data.ratings
     items: Any = None
+    generated = not data.given("ratings", "scores", "log", "movielens")
     if data.movielens:
         from simulation.data.movielens import fetch
 
         ratings, items = fetch(data.movielens)
-    elif not data.given("ratings", "scores", "log"):
+    elif generated:
         ratings, items = generate(data.synthetic or Synthetic(), config.seed)
 
     if data.scores is not None:
@@ -35,9 +37,11 @@ def load_dataset(config: Config) -> Dataset:
         dataset = _from_history(read_log_table(config, forms.LOG), data)
     else:
         dataset = _from_history(read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data)
-    if data.items is not None:
-        return _with_items(dataset, data.items, data, must_join=True)
-    return dataset if items is None else _with_items(dataset, items, data, must_join=False)
+    if data.items is None and items is not None:
+        dataset = _with_items(dataset, items, data, must_join=False)
+    if generated:
+        dataset = replace(dataset, notes=())
+    return dataset if data.items is None else _with_items(dataset, data.items, data, must_join=True)
 
 
 def _from_history(table: Table, data: Data) -> Dataset:
@@ -52,9 +56,10 @@ def _from_scores(config: Config) -> Dataset:
     past = None if data.history is None else read_table(data.history, forms.HISTORY, "data.history", data)
     reader = TableReader(data.scores, forms.SCORES, "data.scores", data, main_file(data))
     scores = Scores.read(reader)
-    ids, number_of, past_rows = {}, {}, {}
+    ids, number_of, past_rows, counts = {}, {}, {}, {"row": sum(len(block[0]) for block in scores.blocks)}
     for name in ("user", "item"):
         ids[name], number_of[name] = scores.numbering(name)
+        counts[name] = len(ids[name])
         if past is not None:
             # A recommender may well score only items that nobody has had, but not only strangers.
             if name == "user":
@@ -66,7 +71,7 @@ def _from_scores(config: Config) -> Dataset:
     history = None if past is None else history_of(past, past_rows["user"], past_rows["item"], shape, data.scale)
     excluded = history if config.exclude_history else None
     candidates, notes = scores.candidates(number_of["user"], number_of["item"], shape, excluded, config.candidates)
-    notes = [*reader.notes(), *notes, *(past.notes if past else [])]
+    notes = [*reader.notes(counted(counts)), *notes, *(past.notes if past else [])]
     return Dataset(ids["user"], ids["item"], history, candidates, notes=tuple(notes))
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from simulation.config import Config
 from simulation.config.data import Data, Reading
 from simulation.data.joins import join
+from simulation.errors import InputError
 from simulation.tables import Table, forms, read_table
+from simulation.tables.columns import simplified
 
 
 def main_file(data: Data) -> Reading:
@@ -19,16 +21,39 @@ def main_file(data: Data) -> Reading:
 
 def read_log_table(config: Config, form: forms.Form) -> Table:
     """Where the log has only copies, the stock file says which item each is."""
-    data, copies, options = config.data, config.stock.copies, main_file(config.data)
+    data, copies = config.data, config.stock.copies
     stock = None if copies.file is None else read_table(copies.file, forms.STOCK, "stock.copies.file", data, copies)
-    if stock is None or "copy" not in stock.columns:
-        return read_table(data.log, form, "data.log", data, options)
-    options.columns.pop("item", None)
-    data = data.model_copy(update={"columns": {"copy": stock.headers["copy"]} | data.columns})
-    table = read_table(data.log, replace(form, may_be_absent=(*form.may_be_absent, "item")), "data.log", data, options)
+    table = None if stock is None or "copy" not in stock.columns else _by_copy(data, form, stock)
+    if table is None:
+        table = read_table(data.log, form, "data.log", data, main_file(data))
+    if stock is not None and "item" in table.headers and "item" not in data.columns:
+        ours, theirs = table.headers["item"], stock.headers["item"]
+        if simplified(ours) in forms.COPY_OR_ITEM and simplified(theirs) in forms.TITLE_IDS.split():
+            raise InputError(
+                f"{table.name}: {ours!r} may number copies, where {theirs!r} in the stock file numbers titles. Give a "
+                f"stock file with both; or if they are the same numbers, set data.columns: {{item: {ours}}}."
+            )
+    return table
+
+
+def _by_copy(data: Data, form: forms.Form, stock: Table) -> Table | None:
+    """The log of a stock that lists its copies, or None if the log has neither ids of items nor copies."""
+    options = main_file(data)
+    if simplified(data.columns.get("item", "")) == simplified(stock.headers["item"]):
+        del options.columns["item"]
+    data = data.model_copy(update={"columns": {role: stock.headers[role] for role in ("item", "copy")} | data.columns})
+    names = form.names | {"item": forms.ITEM_IDS}
+    form = replace(form, may_be_absent=(*form.may_be_absent, "item"), names=names)
+    table = read_table(data.log, form, "data.log", data, options)
+    ours, theirs = table.headers.get("copy", table.headers.get("item", "")), stock.headers["copy"]
+    if ours in stock.unused and ("copy" in table.columns or simplified(ours) in forms.COPY_OR_ITEM):
+        raise InputError(
+            f"{stock.name}: the copy could be {theirs!r} or {ours!r}, which is what the log has. "
+            f"Choose with data.columns: {{copy: {ours}}}."
+        )
     if "item" not in table.columns:
         if "copy" not in table.columns:
-            return read_table(data.log, form, "data.log", config.data, main_file(config.data))
+            return None
         _add_items(table, stock)
     return table
 

@@ -1,5 +1,7 @@
 """How popular and how mainstream each item is, and how mainstream each user's taste."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,9 +36,12 @@ def tail(counts: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def stars(history: History) -> NDArray[np.float64]:
-    """The ratings, mapped linearly onto 1 to 5."""
+    """The ratings, mapped onto 1 to 5: linearly, or by their logarithm if they are skewed."""
     assert history.ratings is not None and history.scale is not None
     lowest, highest = history.scale
+    if history.ceiling is not None:
+        above = np.clip(history.ratings.astype(np.float64), lowest, history.ceiling) - lowest
+        return 1 + 4 * np.log1p(above) / np.log1p(history.ceiling - lowest)
     return 1 + 4 * (history.ratings.astype(np.float64) - lowest) / (highest - lowest)
 
 
@@ -44,6 +49,8 @@ def from_stars(history: History, predicted: NDArray[np.float32]) -> NDArray[np.f
     """The reverse of `stars`."""
     assert history.scale is not None
     lowest, highest = history.scale
+    if history.ceiling is not None:
+        return lowest + np.expm1((predicted - 1) * (math.log1p(history.ceiling - lowest) / 4))
     return predicted if history.scale == (1, 5) else lowest + (predicted - 1) * ((highest - lowest) / 4)
 
 

@@ -60,8 +60,11 @@ class Scores:
         name = Path(self.reader.name).name
         if not offsets[-1]:
             raise InputError(f"{name}: every score is for an item in that user's history. Set exclude_history: false.")
-        notes = [f"{name}: merged {repeats:,} repeated scores; the last in the file stands."] * (repeats > 0)
-        notes += [f"{name}: skipped {known:,} scores for items in that user's history."] * (known > 0)
+        notes = []
+        if repeats:
+            notes.append(f"{name}: merged {repeats:,} repeated scores; the last in the file stands.")
+        if known:
+            notes.append(f"{name}: skipped {known:,} scores for items in that user's history.")
         return Candidates.from_scores(offsets, items[: offsets[-1]], scores[: offsets[-1]]), notes
 
 

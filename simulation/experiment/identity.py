@@ -64,7 +64,7 @@ def _hash(value: Any) -> str:
             return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
         except (PicklingError, TypeError):
             return uuid4().hex  # It cannot be told from another, so it is never taken to be the same.
-    from simulation.tables.sources import as_polars
+    from simulation.tables.frames import as_polars
 
     frame = as_polars(value).lazy().collect()
     return hashlib.sha256(repr(frame.schema).encode() + frame.hash_rows().to_numpy().tobytes()).hexdigest()

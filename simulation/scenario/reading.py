@@ -86,11 +86,6 @@ def _copies(table: Table) -> NDArray[np.float64]:
         if repeats:
             table.notes.append(f"{name}: added up {repeats:,} rows that repeat an item.")
         return table["copies"]
-    if not repeats and table.others and "copy" not in table.columns:
-        raise InputError(
-            f"{table.name}: no item has two rows, and no column is recognised as copies. Name the column with "
-            f"stock.copies.columns: {{copies: {next(iter(table.others))}}}; for one copy of each, keep only the items."
-        )
     table.notes.append(f"{name}: it has no column of copies, so each row is one copy.")
     return np.ones(len(table))
 

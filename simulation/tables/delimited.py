@@ -3,19 +3,24 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 from typing import IO
 
 import polars as pl
 
 from simulation.errors import InputError
-from simulation.tables.layout import Layout, Wanted, layout_of_text, split
+from simulation.tables.columns import Wanted
+from simulation.tables.furniture import FOOTER, TOTAL
+from simulation.tables.layout import Layout, layout_of_text, split
 from simulation.text import decode
 
 BLOCK_BYTES = 32 << 20
 HEAD_LINES = 100
-MAX_LINE = 100_000
+MAX_LINE = 2_000_000
 MAX_BYTES = 20 << 30
 LINE = "__line__"
 SURPLUS = "__surplus__"
@@ -24,25 +29,38 @@ Blocks = Iterator[tuple[Layout, pl.DataFrame]]
 
 
 def delimited(stream: IO[bytes], wanted: Wanted, encoding: str | None, name: str) -> Blocks:
-    texts = _whole_rows(_as_utf8(stream, encoding, wanted.key, name), name)
+    decoded = _Decoded(stream, encoding, wanted.key, name)
+    texts = _whole_rows(iter(decoded), name)
     first = next(texts, b"")
-    layout = layout_of_text(head_lines(first, name), wanted, name)
+    with _long_cells():
+        layout = layout_of_text(_head_lines(first, name), wanted, name)
     line, skipped = 1, layout.start
     for text in chain([first], texts):
-        frame, line = _parse(text, layout, layout.labels(wanted.form), line, skipped, name)
+        with _long_cells():
+            frame, line = _parse(text, layout, layout.labels(wanted.form), line, skipped, name)
+            if len(frame) and not text.endswith(b"\n"):
+                _check_last_line(text, layout, f"{name}, line {line - 1}")
         skipped = 0
         if frame[SURPLUS].count() and len(surplus := frame.filter(pl.col(SURPLUS).str.strip_chars() != "")):
             raise InputError(
                 f"{name}, line {surplus[LINE][0]}: it has more than {layout.width} cells. "
                 f"A cell that holds '{layout.separator}' must be in quotes."
             )
-        if len(frame) and not text.endswith(b"\n"):
-            _check_last_line(text, layout, f"{name}, line {line - 1}")
-        yield layout, frame.drop(SURPLUS)
+        yield replace(layout, medium=decoded.told), frame.drop(SURPLUS)
 
 
-def head_lines(text: bytes, name: str) -> list[str]:
-    lines = [line.decode(errors="ignore") for line in text[: 4 * MAX_LINE].split(b"\n", HEAD_LINES)[:HEAD_LINES]]
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """The csv module has one limit for the whole process."""
+    usual = csv.field_size_limit(MAX_LINE)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _head_lines(text: bytes, name: str) -> list[str]:
+    lines = [line.removesuffix(b"\n").decode(errors="ignore") for line in islice(io.BytesIO(text), HEAD_LINES)]
     for number, line in enumerate(lines, 1):
         if "\0" in line or len(line) > MAX_LINE:
             cause = "holds binary data" if "\0" in line else f"passes the limit of {MAX_LINE:,} characters"
@@ -53,26 +71,34 @@ def head_lines(text: bytes, name: str) -> list[str]:
     return [line.replace("\r", "") for line in lines]
 
 
-def _as_utf8(stream: IO[bytes], encoding: str | None, key: str, name: str) -> Iterator[bytes]:
-    """ASCII is UTF-8 already, so the first block with anything else settles the encoding."""
-    decoder = None
-    try:
-        while data := stream.read(BLOCK_BYTES):
-            if decoder is None and (encoding or not data.isascii()):
-                end = data.rfind(b"\n") if len(data) == BLOCK_BYTES else len(data)
-                # A byte-order mark outranks an encoding that was named for another file. UTF-16 needs an even cut.
-                if not encoding or data.startswith(codecs.BOM_UTF8):
-                    encoding = decode(data[: end + end % 2])[1]
-                decoder = codecs.getincrementaldecoder(encoding)()
-            if decoder is not None:
-                data = decoder.decode(data, final=len(data) < BLOCK_BYTES).removeprefix("\ufeff").encode()
-            yield data if b"\n" in data else data.replace(b"\r", b"\n")
-    except LookupError:
-        raise InputError(f"{key}.encoding is '{encoding}', but should be one like cp1251 or shift_jis.") from None
-    except (UnicodeError, TypeError) as error:
-        raise InputError(
-            f"{name}: it is not {encoding} text ({error}). Name its encoding with {key}.encoding."
-        ) from None
+class _Decoded:
+    """A stream's blocks as UTF-8. ASCII is that already, so the first block with anything else settles the encoding."""
+
+    def __init__(self, stream: IO[bytes], encoding: str | None, key: str, name: str) -> None:
+        self._stream, self._stated, self._key, self._name = stream, encoding, key, name
+        self.told = encoding or "UTF-8"
+
+    def __iter__(self) -> Iterator[bytes]:
+        decoder, encoding, key = None, self._stated, self._key
+        try:
+            while data := self._stream.read(BLOCK_BYTES):
+                if decoder is None and (encoding or not data.isascii()):
+                    end = data.rfind(b"\n") if len(data) == BLOCK_BYTES else len(data)
+                    # A byte-order mark outranks an encoding that was named for another file. UTF-16 needs an even cut.
+                    if not encoding or data.startswith(codecs.BOM_UTF8):
+                        encoding = decode(data[: end + end % 2])[1]
+                        guess = f"{encoding.title()}, which is a guess; {key}.encoding changes it"
+                        self.told = encoding.upper() if encoding.startswith("utf") else guess
+                    decoder = codecs.getincrementaldecoder(encoding)()
+                if decoder is not None:
+                    data = decoder.decode(data, final=len(data) < BLOCK_BYTES).removeprefix("\ufeff").encode()
+                yield data if b"\n" in data else data.replace(b"\r", b"\n")
+        except LookupError:
+            raise InputError(f"{key}.encoding is '{encoding}', but should be one like cp1251 or shift_jis.") from None
+        except (UnicodeError, TypeError) as error:
+            raise InputError(
+                f"{self._name}: it is not {encoding} text ({error}). Name its encoding with {key}.encoding."
+            ) from None
 
 
 def _whole_rows(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
@@ -101,7 +127,8 @@ def _check_last_line(text: bytes, layout: Layout, place: str) -> None:
     *earlier, last = text[-MAX_LINE:].decode(errors="ignore").replace("\r", "").rsplit("\n", 2)
     cells = split(last, layout.separator)
     usual = min(layout.width, len(split(earlier[-1], layout.separator))) if earlier else layout.width
-    if any(cells) and len(cells) < usual and not last.count('"') % 2:
+    is_footer = any(cells) and (re.search(FOOTER, cells[0]) or re.search(TOTAL, cells[0]))
+    if any(cells) and len(cells) < usual and not last.count('"') % 2 and not is_footer:
         raise InputError(
             f"{place}: the file ends after {len(cells)} of {layout.width} cells ({last[:80]!r}), "
             "so it seems cut short. Export it again, or delete that line."
@@ -133,8 +160,14 @@ def _parse(
     separator, line = layout.separator, line + skipped
     if separator == "::":
         text, separator = text.replace(b"::", b"\x1f"), "\x1f"
+    if skipped and b'"' in text:  # Quotes in a title or a header say nothing about the rows.
+        text, skipped = b"".join(text.split(b"\n", skipped)[skipped:]), 0
     quoted = layout.separator != "::" and b'"' in text
-    if separator != " " and (not quoted or _plainly_quoted(text, separator)):
+    plainly = not quoted or _well_quoted(text, separator, never_quoted="\\n")
+    # Most programs that write tabs quote nothing, so there a stray quote belongs to its cell.
+    if not plainly and separator == "\t" and not _well_quoted(text, separator, never_quoted="\\t", inches=True):
+        quoted, plainly = False, True
+    if separator != " " and plainly:
         frame = read(text, separator, '"' if quoted else None, skipped)
         return frame.with_row_index(LINE, line), line + len(frame)
 
@@ -155,9 +188,10 @@ def _parse(
     return frame.insert_column(0, pl.Series(LINE, starts[:-1], dtype=pl.UInt32)), starts[-1]
 
 
-def _plainly_quoted(text: bytes, separator: str) -> bool:
-    """Whether each quote opens or closes a cell on one line, or is doubled inside it."""
-    cell = f'(?:"(?:[^"\\n]|"")*"|[^"{separator}\\n]*)'
+def _well_quoted(text: bytes, separator: str, never_quoted: str, inches: bool = False) -> bool:
+    """Whether each quote opens or closes a cell, or is doubled inside it. With `inches`, 12" may stand bare."""
+    bare = f'(?:[^"{separator}\\n][^{separator}\\n]*)?' if inches else f'[^"{separator}\\n]*'
+    cell = f'(?:"(?:[^"{never_quoted}]|"")*"|{bare})'
     return bool(
         pl.Series([text]).cast(pl.String).str.contains(f"\\A{cell}(?:(?:[{separator}]|\\r?\\n){cell})*\\z").item()
     )

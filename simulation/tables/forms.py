@@ -11,60 +11,74 @@ Kind = Literal["id", "text", "number", "amount", "whole", "flag", "time"]
 class Field:
     kind: Kind
     names: str
-    """Usual column names, best first, in lower case and without spaces or punctuation."""
+    """Usual column names, in lower case and without spaces or punctuation.
+
+    Those before a `>` outrank those after it. Between two columns of one rank, the user must choose.
+    """
+    hint: str = ""
+    """A pattern for other names that may be this field. Such a column is offered, and never taken."""
 
 
-_ITEM = (
-    "item itemid movieid filmid bookid productid titleid stockcode sku isbn isbn13 asin itemcode productcode "
-    "itemno itemnumber productno articleid bibnum bibnumber bibid recordid iid movie film book product article"
+# An item is a title or a product. In some systems these names number its copies instead.
+COPY_OR_ITEM = ("itemid", "itemnumber", "itemno")
+TITLE_IDS = "biblionumber bibid bibnum bibnumber mmsid titleid"
+ITEM_IDS = (
+    f"{TITLE_IDS} > item itemid movieid filmid bookid productid stockcode sku lineitemsku variantsku handle itemcode "
+    "productcode productno articleid recordid iid > isbn > isbn13 > asin > itemno itemnumber"
 )
-_TITLE = "title itemtitle movietitle filmtitle booktitle name itemname productname description"
+_ITEM = f"{ITEM_IDS} > movie film book product article"
+_NAMES = "title > itemtitle movietitle filmtitle booktitle > itemname lineitemname productname"
 FIELDS = {
     "user": Field(
         "id",
-        "user userid customerid customer patronid patron memberid membershipid member borrowerid borrower clientid "
-        "client visitorid visitor readerid reader accountid customerno customernumber cardnumber username uid",
+        "user userid customerid patronid memberid membershipid borrowerid borrowernumber clientid visitorid readerid "
+        "customerno customernumber > accountid cardnumber primaryidentifier uid > username email customeremail "
+        "billingemail emailbilling > customer patron member borrower client visitor reader",
+        "(user|patron|member|borrower|customer|client|reader|buyer|card|email)(?!.*(group|type|categ|note|brand))",
     ),
-    "item": Field("id", f"{_ITEM} title"),
-    "rating": Field("number", "rating ratings stars bookrating userrating starrating score overall"),
-    "score": Field("number", "score scores prediction predicted predictedrating est estimate relevance rating"),
+    "item": Field("id", f"{_ITEM} > {_NAMES}", "item|product|title|sku|barcode|inventoryid|copy"),
+    "rating": Field("number", "rating ratings stars bookrating userrating starrating overall > score", "rat|hours"),
+    "score": Field("number", "score scores prediction predicted predictedrating est estimate relevance > rating"),
+    "appetite": Field("amount", "appetite"),
     "time": Field(
         "time",
-        "time timestamp datetime date invoicedate rentaldate loandate checkoutdatetime checkoutdate checkout "
-        "checkedout borrowed borrowedat borroweddate borrowdate loaned issued issuedate orderdate purchasedate "
-        "transactiondate visittime visitdate createdat start startdate day days",
+        "invoicedate rentaldate loandate checkoutdatetime checkoutdate checkouttime checkout checkedout dateout "
+        "borrowed borrowedat borroweddate borrowdate loaned issued issuedate orderdate purchasedate transactiondate "
+        "visittime visitdate > time datetime date > createdat datecreated start startdate > timestamp > day days",
+        "date|time",
     ),
     "returned": Field(
         "time",
-        "returned returndate returnedat returneddate datereturned returntime returnedon return checkin "
-        "checkindate checkindatetime checkedin end enddate",
+        "returned returndate returnedat returneddate datereturned returntime returnedon return checkin checkindate "
+        "checkindatetime checkintime checkedin datein > end enddate",
+        "return|check(ed)?in|discharg",
     ),
     "requested": Field(
-        "time", "requested requestdate requestedat requestedon daterequested holddate holdplaced reservedate placedon"
+        "time", "requested requestdate requestedat requestedon daterequested holddate holdplaced reservedate"
     ),
     "acquired": Field(
-        "time", "acquired dateacquired acquisitiondate dateaccessioned accessiondate dateadded added datecreated"
+        "time", "acquired dateacquired acquisitiondate dateaccessioned accessiondate > dateadded added > datecreated"
     ),
     "renewal": Field("flag", "renewal isrenewal"),
-    "copy": Field("id", "copy copyid barcode itembarcode inventoryid itemnumber itemid"),
-    "branch": Field("id", "branch branchid branchcode branchname homebranch library libraryname store storeid"),
-    "status": Field("id", "status statuses itemstatus copystatus"),
-    "quantity": Field("number", "quantity qty units"),
+    "copy": Field("id", "copy > copyid > inventoryid > itembarcode > barcode > itemnumber > itemid"),
+    "branch": Field("id", "branch > branchid branchcode storeid > homebranch > branchname library libraryname store"),
+    "status": Field("id", "status statuses > itemstatus copystatus"),
+    "quantity": Field("number", "quantity qty lineitemquantity quantityrefund > units"),
     "copies": Field(
         "whole",
-        "copies numcopies ncopies numberofcopies totalcopies copycount stock instock stocklevel onhand quantity "
-        "qty count itemcount units inventory holdings",
+        "copies numcopies ncopies numberofcopies totalcopies copycount > stock stocklevel stockquantity onhand "
+        "onhandcurrent quantity qty variantinventoryqty inventory holdings count itemcount units > instock",
+        "copies|quantity|qty|stock|avail|onhand|owned",
     ),
-    "title": Field("text", _TITLE),
-    "cost": Field("number", "cost unitcost replacementcost purchaseprice costprice"),
-    "price": Field("number", "price unitprice"),
+    "title": Field("text", f"{_NAMES} > name > description"),
+    "cost": Field("number", "cost > unitcost costprice costperitem purchaseprice > replacementcost"),
+    "price": Field("number", "price > unitprice lineitemprice variantprice regularprice"),
     "on_order": Field("whole", "onorder incoming"),
     "lead_days": Field("amount", "leaddays leadtime leadtimedays"),
     "pack": Field("whole", "pack packsize casesize casepack"),
-    "appetite": Field("amount", "appetite"),
     "mainstream": Field("number", "mainstream mainstreamscore"),
-    "per_day": Field("number", "perday demandperday dailydemand demand rate"),
-    "days": Field("number", "days loandays duration length loanlength daysout"),
+    "per_day": Field("number", "perday demandperday dailydemand > demand rate"),
+    "days": Field("number", "days loandays loanlength daysout > duration length"),
 }
 
 
@@ -90,16 +104,18 @@ class Form:
     def fields(self) -> tuple[str, ...]:
         return self.required + self.optional
 
-    def usual_names(self, name: str) -> list[str]:
-        return self.names.get(name, FIELDS[name].names).split()
+    def usual_names(self, name: str) -> list[list[str]]:
+        """By rank, the best first."""
+        return [rank.split() for rank in self.names.get(name, FIELDS[name].names).split(">")]
 
 
-_KEYED_BY_ITEM = {"item": f"{_ITEM} id code title"}
+_KEYED_BY_ITEM = {"item": f"{_ITEM} > id code > {_NAMES} > index"}
 RATINGS = Form(("user", "item", "rating"))
 SCORES = Form(("user", "item", "score"))
 HISTORY = Form(("user", "item"), ("rating", "quantity"), positional=1)
 APPETITE = Form(("user", "item", "appetite"))
-LOG = Form(("user", "item"), ("quantity", "title", "copy"))
+# In a log, a plain "name" is a customer's or an order's.
+LOG = Form(("user", "item"), ("quantity", "title", "copy"), names={"title": f"{_NAMES} > description"})
 DATED_LOG = Form(
     ("user", "item", "time"),
     ("returned", "quantity", "requested", "renewal", "copy", "branch", "price"),

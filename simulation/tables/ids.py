@@ -7,8 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simulation.formulas import GUARDED
+from simulation.tables.numbers import CellError
 
-_UNTIDY = rf"^\s|\s$|^$|{GUARDED}"
+# What databases and spreadsheets write for nothing. NA is left alone, since it is also a name and a code.
+_NOTHING = r"NULL|null|\\N|#?N/A|n/a|NaN|nan|<NA>|\((?i:null|blank|none)\)"
+_NO_ONE = r"(?i:null|none|guest|anonymous|unknown)|-"
+_ROUNDED = r"^\d(?:[.,]\d+)?[Ee]\+\d\d$"
 
 
 def tidied(cells: pl.Series) -> pl.Series:
@@ -23,6 +27,7 @@ class Ids:
         self._name, self._type = name, pl.Categorical(pl.Categories.random())
         self._keeper = pl.Series(dtype=self._type)  # Polars forgets codes that no series refers to.
         self._texts = pl.Series(dtype=pl.String)
+        self._blank = f"^(?:{_NOTHING}|{_NO_ONE})$" if name == "user" else f"^(?:{_NOTHING})$"
         self._some_untidy = False
 
     def coded(self, dtype: pl.DataType) -> pl.Expr:
@@ -33,22 +38,32 @@ class Ids:
 
     def tidy(self, coded: pl.Series) -> pl.Series:
         """Only the new distinct ids are looked at, unless one of them needs tidying."""
-        self._some_untidy |= self._learn(coded).str.contains(_UNTIDY).any()
+        self._some_untidy |= self._learn(coded).str.contains(rf"^\s|\s$|^$|{GUARDED}|{self._blank}").any()
         if self._some_untidy:
-            coded = tidied(coded).cast(self._type)
+            texts = tidied(self._texts).str.replace(self._blank, "").replace("", None)
+            coded = texts.cast(self._type).gather(coded.to_physical()).alias(self._name)
             self._learn(coded)
+        if (rounded := self.matching(_ROUNDED)) and (wrong := coded.is_in(rounded)).any():
+            raise CellError(
+                wrong,
+                "ids like that were rounded by a spreadsheet, so that different ones are now alike. "
+                "Export the file again, with that column as text",
+            )
         return coded
+
+    def matching(self, pattern: str) -> list[str]:
+        """Among the ids so far."""
+        return self._texts.filter(self._texts.str.contains(pattern)).to_list()
 
     def numbering(self, used: NDArray[np.integer] | None) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
         """The ids with `used` codes in order as text, and by code the place among them."""
         codes = np.arange(len(self._texts)) if used is None else used
         ids = self._texts.gather(codes)
-        if ids.str.contains(r"^\d+\.0$").all():  # The same floats, once pandas has saved them.
+        if ids.str.contains(r"^\d+(?:\.0)?$").all():  # The same floats, once pandas has saved them.
             ids = ids.str.strip_suffix(".0")
-        order = ids.arg_sort().to_numpy()
         places = np.full(len(self._texts), -1, np.int32)
-        places[codes[order]] = np.arange(len(order))
-        return ids.gather(order).to_numpy(), places
+        places[codes] = ids.rank("dense").to_numpy() - 1
+        return ids.unique().sort().to_numpy(), places
 
     @property
     def has_spare_codes(self) -> bool:

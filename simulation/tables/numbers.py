@@ -2,7 +2,7 @@
 
 import polars as pl
 
-BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "–"]
+BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "–", "not stocked"]
 _YES = "yes y true t 1 x renewal renew renewed".split()
 _NO = "no n false f 0 loan issue checkout".split()
 # Spaces and apostrophes that group digits, and currency signs.
@@ -48,8 +48,8 @@ def as_numbers(cells: pl.Series, *, whole: bool, decimal: str | None, separator:
         if numbers.is_infinite().any():
             raise CellError(numbers.is_infinite(), "should be a finite number")
         numbers = numbers.fill_nan(None)
-    if whole and (wrong := (numbers < 0) | (numbers != numbers.floor())).any():
-        raise CellError(wrong, "should be a whole number, 0 or more")
+    if whole and (wrong := numbers != numbers.floor()).any():
+        raise CellError(wrong, "should be a whole number")
     return numbers
 
 

@@ -1,10 +1,9 @@
 """Read a table into typed arrays, and account for every row."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,62 +11,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from simulation.clock import TICKS_PER_DAY
 from simulation.config.data import Data, Reading
 from simulation.errors import InputError, suggest
-from simulation.tables import dates
+from simulation.tables import dates, doubts, furniture
+from simulation.tables.columns import CLOCK, OTHER, Wanted
 from simulation.tables.delimited import LINE
 from simulation.tables.forms import FIELDS, Form
 from simulation.tables.ids import Ids, tidied
-from simulation.tables.layout import Layout, Wanted
-from simulation.tables.numbers import CellError, as_flags, as_numbers
+from simulation.tables.layout import Layout
+from simulation.tables.numbers import CellError, as_flags, as_numbers, trimmed
 from simulation.tables.sources import blocks
+from simulation.tables.table import Table, counted, roles
 
 MAX_ROWS = 500_000_000
+MAX_FILES = 10_000
+FILES_TOLD_APART = 24
 PART = "__part__"
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
-
-
-@dataclass
-class Table:
-    """Ids are numbers into `ids[field]`, which is sorted; times are ticks. Blanks are -1 or NaN."""
-
-    name: str
-    unit: str
-    columns: dict[str, NDArray[Any]]
-    lines: NDArray[np.uint32]
-    ids: dict[str, NDArray[np.object_]]
-    files: list[str]
-    parts: NDArray[np.uint16]
-    """Each row's place in `files`."""
-    headers: dict[str, str]
-    """The column that was taken for each field."""
-    dated: bool = False
-    """Whether times count from 1970, as opposed to being plain days."""
-    others: dict[str, NDArray[np.float64]] = field(default_factory=dict)
-    """Every numeric column by its header, where the form keeps them."""
-    notes: list[str] = field(default_factory=list)
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return self.columns[name]
-
-    def refuse(self, wrong: NDArray[np.bool_], name: str, problem: str) -> None:
-        """Raise an error about the first row that is `wrong`, if there is one."""
-        if wrong.any():
-            row = wrong.argmax()
-            raise InputError(f"{self.place(int(row))}: {name} is {self[name][row]:g}, but {problem}.")
-
-    def place(self, row: int) -> str:
-        """The file and line of a row."""
-        return f"{self.files[self.parts[row]]}, {self.unit} {self.lines[row]}"
-
-    def keep(self, kept: NDArray[np.bool_]) -> None:
-        """Drop the other rows. `ids` stays as it is."""
-        self.columns = {name: column[kept] for name, column in self.columns.items()}
-        self.others = {name: column[kept] for name, column in self.others.items()}
-        self.lines, self.parts = self.lines[kept], self.parts[kept]
+# If one of several files lacked these, its rows would mean something else.
+_ALL_OR_NONE = ("user", "item", "rating", "returned", "copies")
 
 
 def read_table(source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> Table:
@@ -76,160 +38,202 @@ def read_table(source: Any, form: Form, key: str, data: Data, options: Reading |
 
 
 class TableReader:
-    """Reads one file or frame in blocks, so that memory holds typed columns and not text.
+    """Reads a frame, a file or a tuple of files in blocks, so that memory holds typed columns and not text.
 
     `options` are those of the file's own section; those in `data` fill in the rest.
     """
 
     def __init__(self, source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> None:
         own = options or Reading()
-        section = key.rpartition(".")[0]
-        for name in {**data.columns, **own.columns}:
+        section, given = key.rpartition(".")[0], data.columns | own.columns
+        for name in given:
             if name not in FIELDS:
                 raise InputError(f"{section}.columns names '{name}', which is unknown. {suggest(name, FIELDS)}")
         named = {name: column for name, column in own.columns.items() if column and name in form.fields}
-        given = data.columns | own.columns
         preferred = {name: column for name, column in given.items() if column}
-        self._sources = source if isinstance(source, tuple) else (source,)
-        self._form, self._excluded = form, data.exclude_items
         self._wanted = Wanted(form, named, preferred, frozenset(given.keys() - preferred.keys()), section)
+        self._form, self._excluded = form, data.exclude_items
         self._options = own.model_copy(
             update={
                 name: getattr(own, name) or getattr(data, name) for name in ("encoding", "dates", "decimal", "sheet")
             }
         )
-        self.ids = {name: Ids(name) for name in form.fields if FIELDS[name].kind == "id"}
-        self._headers: dict[str, str] = {}
-        self._skipped: Counter[str] = Counter()
-        self._separator = ","
-        self._kept = 0
+        self._sources = source if isinstance(source, tuple) else (source,)
+        if len(self._sources) > MAX_FILES:
+            raise InputError(f"{key} names {len(self._sources):,} files, which passes the limit of {MAX_FILES:,}.")
         self._files = [str(one) if isinstance(one, Path) else f"the frame at {key}" for one in self._sources]
         first, *more = self._sources
         self.name = f"{first} and {len(more)} more" if more else self._files[0]
         self._unit = "line" if isinstance(first, Path) and first.suffix != ".parquet" else "row"
+        self.ids = {name: Ids(name) for name in form.fields if FIELDS[name].kind == "id"}
+        self._layouts: dict[int, Layout] = {}
+        self._separator = ","
+        self._skipped: Counter[str] = Counter()
+        self._changes: list[str] = []
+        self._kept, self._dated = 0, False
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """Typed frames of the usable rows. Ids are categorical and times are still as written."""
+        wanted = self._wanted
         for part, source in enumerate(self._sources):
-            for layout, frame in blocks(source, self._wanted, self._options, self._files[part]):
-                self._separator = layout.separator
-                self._headers |= {
-                    f: layout.header[at] if layout.header else str(at + 1) for f, at in layout.columns.items()
-                }
-                frame = self._typed(
-                    self._without_furniture(frame.with_columns(pl.lit(part, pl.UInt16).alias(PART)), layout)
-                )
+            for layout, frame in blocks(source, wanted, self._options, self._files[part]):
+                self._layouts[part], self._separator = layout, layout.separator
+                self._check_like_the_first(part)
+                frame = self._typed(frame.with_columns(pl.lit(part, pl.UInt16).alias(PART)), layout)
                 self._kept += len(frame)
                 if self._kept > MAX_ROWS:
                     raise InputError(f"{self.name}: it passes the limit of {MAX_ROWS:,} rows.")
                 yield frame
+            wanted = replace(wanted, preferred={**self._headers(), **self._wanted.preferred})
         if not self._kept:
-            why = "; ".join(f"{count:,} {reason}" for reason, count in self._skipped.items())
-            raise InputError(
-                f"{self.name}, {self._unit} 1: it has no usable rows of {', '.join(self._form.required)}"
-                + (f" ({why})." if why else ".")
-            )
+            raise self._nothing_usable()
 
-    def notes(self) -> list[str]:
-        """What was skipped so far, and why."""
+    def notes(self, contents: str) -> list[str]:
+        """What was read, given its `contents` in words; and what was skipped or changed, and why."""
         name = Path(self.name).name
-        return [f"{name}: skipped {count:,} row{'s' * (count > 1)} {why}." for why, count in self._skipped.items()]
+        readings = dict.fromkeys(roles(layout, self._form.fields) for layout in self._layouts.values())
+        skipped = [f"skipped {counted({'row': count})} {why}." for why, count in self._skipped.items()]
+        return [f"{name}: {note}" for note in (f"{contents}. {' Or: '.join(readings)}", *skipped, *self._changes)]
 
     def table(self) -> Table:
-        frame = pl.concat(list(self.blocks()), how="diagonal_relaxed")
-        table = Table(
-            self.name,
-            self._unit,
-            {},
-            frame[LINE].to_numpy(),
-            {},
-            self._files,
-            frame[PART].to_numpy(),
-            self._headers,
-            notes=self.notes(),
-        )
-        times = [frame[name] for name in frame.columns if name in FIELDS and FIELDS[name].kind == "time"]
-        order = self._options.dates or dates.date_order(times)
-        for cells in sorted(frame.drop(LINE, PART), key=lambda cells: cells.name != "time"):
+        frame = self._with_times(pl.concat(list(self.blocks()), how="diagonal_relaxed"))
+        if len(self._files) > 1 and "time" in frame.columns:
+            frame = self._without_overlap(frame)
+        if frame.is_empty():
+            raise self._nothing_usable()
+        layout, headers = next(iter(self._layouts.values())), self._headers()
+        unused = [name for at, name in enumerate(layout.header or ()) if at not in layout.columns.values()]
+        lines, parts = frame[LINE].to_numpy(), frame[PART].to_numpy()
+        table = Table(self.name, self._unit, {}, lines, {}, self._files, parts, headers, unused, self._dated)
+        for cells in frame.drop(LINE, PART):
             name = cells.name
-            if name not in FIELDS:
+            if name.startswith(OTHER):
                 if (numbers := self._if_numeric(cells)) is not None:
-                    table.others[name.removeprefix("column ")] = numbers
-            elif FIELDS[name].kind == "id":
+                    table.others[name.removeprefix(OTHER)] = numbers
+            elif name in self.ids:
                 codes = cells.to_physical()
                 used = (
                     codes.drop_nulls().unique().to_numpy() if self._skipped or self.ids[name].has_spare_codes else None
                 )
                 table.ids[name], places = self.ids[name].numbering(used)
                 table.columns[name] = pl.Series(places).gather(codes).fill_null(-1).to_numpy()
-            elif FIELDS[name].kind == "time":
-                table.columns[name] = self._times(frame, name, order, table).to_numpy()
             else:
-                table.columns[name] = (cells.fill_null(False) if FIELDS[name].kind == "flag" else cells).to_numpy()
+                table.columns[name] = (cells.fill_null(False) if cells.dtype == pl.Boolean else cells).to_numpy()
+        table.notes = self.notes(table.contents())
+        if 1 < len(self._files) <= FILES_TOLD_APART:
+            table.notes[1:1] = [f"{Path(file).name}: {table.contents(at)}." for at, file in enumerate(self._files)]
+        doubts.check(table, self._wanted)
+        if "title" not in self._form.fields:
+            table.columns.pop("title", None)
         if "user" in self._form.may_be_absent and "user" not in table.columns:
             table.columns["user"], table.ids["user"] = np.full(len(table), -1, np.int32), np.empty(0, object)
         return table
 
-    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        fields = [name for name in self._form.fields if name in frame.columns]
+    def _headers(self) -> dict[str, str]:
+        """The name or number of each field's column, in the first file that has it."""
+        return {
+            name: layout.header[at] if layout.header else str(at + 1)
+            for layout in reversed(self._layouts.values())
+            for name, at in layout.columns.items()
+        }
+
+    def _check_like_the_first(self, part: int) -> None:
+        first = min(self._layouts)
+        for name in _ALL_OR_NONE:
+            if (name in self._layouts[part].columns) != (name in self._layouts[first].columns):
+                has, lacks = (part, first) if name in self._layouts[part].columns else (first, part)
+                raise InputError(
+                    f"{self._files[lacks]}: it has no {name} column, but {Path(self._files[has]).name} has. "
+                    "Files under one key need the same columns."
+                )
+
+    def _nothing_usable(self) -> InputError:
+        why = "; ".join(f"{count:,} {reason}" for reason, count in self._skipped.items())
+        return InputError(
+            f"{self.name}, {self._unit} 1: it has no usable rows of {', '.join(self._form.required)}"
+            + (f" ({why})." if why else ".")
+        )
+
+    def _typed(self, frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+        frame = self._skip(frame, furniture.repeated_header(frame, layout), "repeating the header")
+        frame = self._skip(frame, furniture.footer(frame, layout), "of totals or a footer")
+        fields = [name for name in dict.fromkeys((*self._form.fields, "title")) if name in frame.columns]
         coded = frame.select(self.ids[name].coded(frame.schema[name]) for name in fields if name in self.ids)
         for name in fields:
-            kind = FIELDS[name].kind
-            if kind == "id":
-                frame = frame.with_columns(self.ids[name].tidy(coded[name]))
-            elif kind == "text":
+            if name in self.ids:
+                with self._blaming(frame, name):
+                    frame = frame.with_columns(self.ids[name].tidy(coded[name]))
+            elif FIELDS[name].kind == "text":
                 frame = frame.with_columns(tidied(frame[name]))
-            elif kind == "time":
-                if frame[name].dtype == pl.String and frame[name].str.contains(r"^\s*$").any():
-                    frame = frame.with_columns(tidied(frame[name]))
-            elif kind == "flag":
-                frame = frame.with_columns(self._converted(frame, name, as_flags))
-            else:
-                frame = frame.with_columns(self._converted(frame, name, partial(self._numbers, kind=kind)))
-        needed = [name for name in fields if name in self._form.required or name in self._form.needed_if_there]
-        if any(frame[name].has_nulls() for name in needed):
-            frame = frame.filter(
-                pl.any_horizontal(pl.col(fields).exclude("renewal").is_not_null())
-            )  # Blank lines are not rows.
-            for name in needed:
-                if name == "time" and "requested" in fields:  # A hold that was never filled.
-                    frame = self._skip(frame, pl.col(name).is_null() & pl.col("requested").is_null(), "with no time")
-                elif name not in self._form.may_be_blank:
-                    frame = self._skip(frame, pl.col(name).is_null(), f"with no {name}")
+        # Ids come first, so that a remark among the rows is skipped before its cells are taken for numbers.
+        frame = self._without_blanks(frame, [name for name in fields if name in self.ids], fields)
+        if "user" in fields and (labels := self.ids["user"].matching(furniture.TOTAL)):
+            frame = self._skip(frame, frame["user"].is_in(labels), "of totals or a footer")
+        measures = [name for name in fields if FIELDS[name].kind not in ("id", "text")]
+        for name in measures:
+            with self._blaming(frame, name):
+                frame = frame.with_columns(self._measured(frame[name]).alias(name))
+        if "item" in fields and not {"user", "time"} & {*fields}:
+            amounts = next(
+                (frame[name] for name in ("copies", "per_day") if name in fields), pl.zeros(len(frame), eager=True)
+            )
+            frame = self._skip(frame, furniture.subtotals(frame["item"], amounts), "of totals or a footer")
+        frame = self._without_blanks(frame, measures, fields)
+        if "copies" in fields and len(oversold := frame.filter(pl.col("copies") < 0)):
+            self._changes.append(
+                f"took the copies to be 0 in {counted({'row': len(oversold)})} of oversold stock, "
+                f"such as {oversold['item'][0]!r} with {oversold['copies'][0]:g}."
+            )
+            frame = frame.with_columns(pl.col("copies").clip(0))
         if "quantity" in fields:
-            frame = self._skip(frame, pl.col("quantity") <= 0, "with a quantity of 0 or less").drop("quantity")
+            frame = self._skip(frame, frame["quantity"] <= 0, "with a quantity of 0 or less").drop("quantity")
         if self._excluded and "item" in fields:
-            frame = self._skip(frame, pl.col("item").cast(pl.String).is_in(self._excluded), "of excluded items")
+            frame = self._skip(frame, frame["item"].cast(pl.String).is_in(self._excluded), "of excluded items")
         return frame
 
-    def _without_furniture(self, frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-        """Drop a header that stands again where exports were joined, and a last row of totals."""
-        texts = [name for name in layout.columns if frame[name].dtype == pl.String and name != "title"]
-        if not texts:
+    def _without_blanks(self, frame: pl.DataFrame, names: list[str], fields: list[str]) -> pl.DataFrame:
+        needed = {*self._form.required, *self._form.needed_if_there}
+        for name in names:
+            if name in needed and frame[name].has_nulls():
+                filled = pl.col(fields).cast(pl.String).str.strip_chars() != ""
+                frame = frame.filter(pl.any_horizontal(filled))  # Blank lines are not rows.
+                blank = frame[name].is_null()
+                if name == "time" and "requested" in fields:
+                    blank &= frame["requested"].is_null()  # A hold that was never filled has no loan.
+                if name not in self._form.may_be_blank:
+                    frame = self._skip(frame, blank, f"with no {name}")
+        return frame
+
+    def _without_overlap(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Exports that overlap in time share rows. The later file stands, since it knows of more returns."""
+        keys = [name for name in ("user", "item", "copy", "branch", "time", "requested") if name in frame.columns]
+        # Two loans of a title on one day, by no one in particular, may well be two.
+        telling = [pl.col(name).is_not_null() for name in keys if name in ("user", "copy")]
+        is_telling = pl.any_horizontal(pl.col("time") % TICKS_PER_DAY != 0, *telling)
+        again = frame.select(is_telling & (pl.col(PART) < pl.col(PART).max().over(keys))).to_series()
+        return self._skip(frame, again, "that a later file has too")
+
+    def _skip(self, frame: pl.DataFrame, unusable: pl.Series | None, why: str) -> pl.DataFrame:
+        if unusable is None or not unusable.any():
             return frame
-        if layout.header and (frame[texts[0]] == layout.header[layout.columns[texts[0]]]).any():
-            repeated = pl.all_horizontal(pl.col(name) == layout.header[layout.columns[name]] for name in texts)
-            frame = self._skip(frame, repeated, "repeating the header")
-        filled = [row for row in frame.tail(5).select(LINE, *texts).rows() if any(row[1:])]
-        if filled and any(cell and _TOTAL.fullmatch(cell) for cell in filled[-1][1:]):
-            frame = self._skip(frame, pl.col(LINE) == filled[-1][0], "of totals")
-        return frame
+        self._skipped[why] += int(unusable.sum())
+        return frame.remove(unusable)
 
-    def _skip(self, frame: pl.DataFrame, unusable: pl.Expr, why: str) -> pl.DataFrame:
-        kept = frame.remove(unusable)
-        if len(kept) < len(frame):
-            self._skipped[why] += len(frame) - len(kept)
-        return kept
-
-    def _numbers(self, cells: pl.Series, kind: str = "number") -> pl.Series:
-        # Only a quantity's sign counts, so 1,200 may be read either way.
-        separator = ";" if cells.name == "quantity" else self._separator
-        numbers = as_numbers(
-            cells, whole=kind == "whole", decimal=self._options.decimal, separator=separator, key=self._wanted.key
-        )
-        if kind == "amount" and (numbers < 0).any():
+    def _measured(self, cells: pl.Series) -> pl.Series:
+        kind = FIELDS[cells.name].kind
+        if kind == "time":
+            return trimmed(cells) if cells.dtype == pl.String and cells.str.contains(r"^\D*$").any() else cells
+        if kind == "flag":
+            return as_flags(cells)
+        numbers = self._numbers(cells, whole=kind == "whole")
+        if kind != "number" and cells.name != "copies" and (numbers < 0).any():
             raise CellError(numbers < 0, "should be 0 or more")
         return numbers
+
+    def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
+        # Only a quantity's sign counts, so 1,200 may be read either way.
+        separator = ";" if cells.name == "quantity" else self._separator
+        return as_numbers(cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key)
 
     def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
         try:
@@ -238,25 +242,42 @@ class TableReader:
             return None
         return numbers.to_numpy() if numbers.count() else None
 
-    def _times(self, frame: pl.DataFrame, name: str, order: str | None, table: Table) -> pl.Series:
-        def convert(cells: pl.Series) -> pl.Series:
-            if dates.is_numeric(cells):
-                ticks, dated = dates.number_ticks(self._numbers(cells))
-            else:
-                ticks, dated = dates.date_ticks(cells, order, self._wanted.key), True
-            if name == "time" and ticks.has_nulls() and "requested" not in frame.columns:
-                raise CellError(ticks.is_null(), "should be a date or a number of days")
-            if name in ("time", "acquired"):
-                table.dated = dated
-            elif dated != table.dated and ticks.count():
-                raise CellError(ticks.is_not_null(), "should be written like the time column")
-            return ticks
+    def _with_times(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Times wait for the whole table, since any row may settle the order of day and month."""
+        names = [name for name in self._form.fields if name in frame.columns and FIELDS[name].kind == "time"]
+        spelt = {name: dates.Dates(frame[name]) for name in names if not dates.is_numeric(frame[name])}
+        orders = [self._options.dates] if self._options.dates else dates.likely_orders(spelt.values())
+        for name in names:
+            with self._blaming(frame, name):
+                if name in spelt:
+                    ticks, dated = spelt[name].ticks(orders, self._wanted.key), True
+                else:
+                    ticks, dated = dates.number_ticks(self._numbers(frame[name]))
+                if name == names[0]:
+                    self._dated = dated
+                elif dated != self._dated and (ticks != 0).any():
+                    raise CellError(ticks != 0, f"should be written like the {names[0]} column")
+            if self._dated and (placeholders := dates.is_placeholder(ticks)).any():
+                example = str(frame[name].filter(placeholders)[0])
+                rows = counted({"row": int(placeholders.sum())})
+                self._changes.append(f"took {name} to be blank in {rows} with a date such as {example!r}.")
+                ticks = ticks.set(placeholders, None)
+            if CLOCK + name in frame.columns:
+                with self._blaming(frame, CLOCK + name):
+                    clock = dates.clock_ticks(frame[CLOCK + name])
+                ticks = (ticks // TICKS_PER_DAY * TICKS_PER_DAY + clock).fill_null(ticks)
+            if name in spelt and names[0] in spelt:  # On one clock, a loan keeps its length.
+                ticks += (spelt[names[0]].zones - spelt[name].zones).fill_null(0)
+            frame = frame.with_columns(ticks.alias(name)).drop(CLOCK + name, strict=False)
+        return self._without_blanks(frame, names, names + [name for name in self.ids if name in frame.columns])
 
-        return self._converted(frame, name, convert)
-
-    def _converted(self, frame: pl.DataFrame, name: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    @contextmanager
+    def _blaming(self, frame: pl.DataFrame, name: str) -> Iterator[None]:
+        """Turn an error about a cell into one that names its file, line and value."""
         try:
-            return convert(frame[name]).alias(name)
+            yield
         except CellError as error:
             place = f"{self._files[frame[PART][error.row]]}, {self._unit} {frame[LINE][error.row]}"
-            raise InputError(f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}.") from None
+            is_spare = name in self._form.optional and name not in _ALL_OR_NONE
+            cure = f" To leave the column out, set {self._wanted.line(name, None)}." if is_spare else ""
+            raise InputError(f"{place}: {name} is {str(frame[name][error.row])[:80]!r}, but {error}.{cure}") from None

@@ -1,97 +1,139 @@
 """Open a file or a frame as blocks of raw columns, each row with its line number."""
 
 import gzip
-import io
+import re
 import zipfile
 import zlib
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import polars as pl
 
 from simulation.config.data import Reading
 from simulation.errors import InputError
-from simulation.tables.delimited import LINE, Blocks, delimited, head_lines
-from simulation.tables.layout import Wanted, layout_of_header, layout_of_text
+from simulation.tables.columns import UnclearError, Wanted, listed
+from simulation.tables.delimited import HEAD_LINES, LINE, Blocks, delimited
+from simulation.tables.forms import FIELDS
+from simulation.tables.frames import framed, parquet
+from simulation.tables.layout import layout_of_rows
 
-BLOCK_ROWS = 2_000_000
 MAX_WORKBOOK_BYTES = 2 << 30
+MAX_MEMBERS = 200
+_NOT_A_TABLE = re.compile(r"^__MACOSX|/$|(^|/)(\.|readme|licen[cs]e)[^/]*$|\.(md|pdf|html?|json|zip)$", re.IGNORECASE)
 
 
 def blocks(source: Any, wanted: Wanted, options: Reading, name: str) -> Blocks:
-    """Frames whose columns are named by field, or by header where the form keeps the others."""
+    """Frames whose columns are named as in `Layout.labels`."""
     try:
         if isinstance(source, Path):
             with source.open("rb") as file:
                 yield from _file(file, wanted, options, name)
         else:
-            yield from _frame(as_polars(source).lazy(), wanted, name)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+            yield from framed(source, wanted, name)
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name}: cannot be read; it may be cut short or damaged ({cause}).") from None
 
 
-def _file(file: IO[bytes], wanted: Wanted, options: Reading, name: str) -> Blocks:
+def _file(file: IO[bytes], wanted: Wanted, options: Reading, name: str, zipped: bool = False) -> Blocks:
     magic = file.read(4)
     file.seek(0)
     if magic == b"PAR1":
-        yield from _frame(pl.scan_parquet(file), wanted, name)
+        yield from parquet(file, wanted, name)
     elif magic == b"\xd0\xcf\x11\xe0":
-        yield from _workbook(file.read(), wanted, options, name)
+        yield from _workbook(file, wanted, options, name)
     elif magic == b"PK\x03\x04":
         archive = zipfile.ZipFile(file)
-        members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
-        if len(members) == 1:
-            yield from delimited(archive.open(members[0]), wanted, options.encoding, name)
-            return
-        if sum(member.file_size for member in members) > MAX_WORKBOOK_BYTES:
+        if not zipped and not {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}:
+            yield from _archive(archive, wanted, options, name)
+        elif sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(f"{name}: it unpacks past the limit of 2 GiB for a workbook. Save it as CSV.")
-        file.seek(0)
-        yield from _workbook(file.read(), wanted, options, name)
+        else:
+            yield from _workbook(file, wanted, options, name)
     else:
         stream: Any = gzip.open(file) if magic[:2] == b"\x1f\x8b" else file  # noqa: SIM115
         yield from delimited(stream, wanted, options.encoding, name)
 
 
-def as_polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame
-    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    # Arrow refuses a column that mixes numbers and text, as ids read by pandas often do.
-    mixed = [column for column, dtype in frame.dtypes.items() if dtype == "object"]
-    return pl.from_pandas(frame.astype(dict.fromkeys(mixed, "string")))
+def _archive(archive: zipfile.ZipFile, wanted: Wanted, options: Reading, name: str) -> Blocks:
+    members = [member for member in archive.namelist() if not _NOT_A_TABLE.search(member)]
+    if not 0 < len(members) <= MAX_MEMBERS or any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(
+            f"{name}: a zip should hold from 1 to {MAX_MEMBERS} tables and need no password, "
+            f"but it has {listed(archive.namelist(), 'and')}. Unpack it."
+        )
+    tables = {one: _file(archive.open(one), wanted, options, f"{name}, {one}", zipped=True) for one in members}
+    return _chosen(tables, "file", wanted, options, name)
 
 
-def _frame(frame: pl.LazyFrame, wanted: Wanted, name: str) -> Blocks:
-    header = frame.collect_schema().names()
-    layout = layout_of_header(header, wanted, name)
-    frame = frame.select(pl.nth(at).alias(label) for label, at in layout.labels(wanted.form).items())
-    for start in range(0, frame.select(pl.len()).collect().item(), BLOCK_ROWS):
-        yield layout, frame.slice(start, BLOCK_ROWS).collect().with_row_index(LINE, start + 1)
-
-
-def _workbook(data: bytes, wanted: Wanted, options: Reading, name: str) -> Blocks:
+def _workbook(file: IO[bytes], wanted: Wanted, options: Reading, name: str) -> Blocks:
     import fastexcel
 
+    file.seek(0)
     try:
-        book = fastexcel.read_excel(data)
-        titles = book.sheet_names if options.sheet is None or len(book.sheet_names) == 1 else [options.sheet]
-        sheets = {
-            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars() for title in titles
-        }
+        book = fastexcel.read_excel(file.read())
+        sheets = {title: _sheet(book, title, wanted, options, f"{name}, sheet {title}") for title in book.sheet_names}
+        yield from _chosen(sheets, "sheet", wanted, options, name)
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name}: cannot be read as a workbook ({str(error).splitlines()[0]}).") from None
-    fitting, errors = {}, []
-    for title, sheet in sheets.items():
-        text = sheet.write_csv(include_header=False, separator="\t").encode()
+
+
+def _chosen(tables: Mapping[str, Blocks], noun: str, wanted: Wanted, options: Reading, name: str) -> Blocks:
+    """The one sheet or zipped file that is named, or that has the columns."""
+    if options.sheet is not None and len(tables) > 1:
+        named = [title for title in tables if options.sheet in (title, PurePosixPath(title).name)]
+        if not named:
+            raise InputError(f"{name}: it has no {noun} '{options.sheet}', but {listed(list(tables), 'and')}.")
+        tables = {title: tables[title] for title in named}
+    headed: list[tuple[str, Blocks]] = []
+    headless: list[tuple[str, Blocks]] = []
+    errors = {}
+    for title, table in tables.items():
         try:
-            layout = layout_of_text(head_lines(text, name), wanted, f"{name}, sheet {title}")
-            fitting[title] = layout.header is not None, text
+            first = next(table, None)
         except InputError as error:
-            errors.append(error)
-    if not fitting:
-        raise errors[0]
-    best = [title for title, (has_header, _) in fitting.items() if has_header] or list(fitting)
-    if len(best) > 1:
-        raise InputError(f"{name}: the sheets {', '.join(best)} would all fit. Choose with {wanted.key}.sheet.")
-    yield from delimited(io.BytesIO(fitting[best[0]][1]), wanted, "utf-8", name)
+            errors[title] = error
+        else:
+            if first is not None:
+                (headed if first[0].header else headless).append((title, chain([first], table)))
+    unclear = [title for title, error in errors.items() if isinstance(error, UnclearError)]
+    fitting = headed if headed or unclear else headless
+    if len(titles := [title for title, _ in fitting] + unclear) > 1:
+        raise InputError(
+            f"{name}: the {noun}s {', '.join(titles[:20])} would all fit. Choose with {wanted.key}.sheet: {titles[0]}."
+        )
+    if errors and not fitting:
+        several = f" The {noun}s are {listed(list(tables), 'and')}." if len(tables) > 1 and not unclear else ""
+        raise InputError(f"{errors[(unclear or list(errors))[0]]}{several}")
+    for title, rest in fitting:
+        for layout, frame in rest:
+            yield replace(layout, medium=f"{noun} {title!r}, {layout.medium}".removesuffix(", ")), frame
+
+
+def _sheet(book: Any, title: str, wanted: Wanted, options: Reading, name: str) -> Blocks:
+    def load(dtype: str) -> pl.DataFrame:
+        return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    text = load("string")
+    head = {n: [" ".join((cell or "").split()) for cell in row] for n, row in enumerate(text[:HEAD_LINES].rows(), 1)}
+    blank = next((at for at in range(text.width) if any(row[at] for row in head.values())), 0)
+    head = {line: row[blank:] for line, row in head.items()}
+    layout = layout_of_rows(head, text.width - blank, "\t", wanted, name)
+    # As text, numbers are rounded to nine decimals, and text that looks like a number also loads as a float.
+    # Only the cells that are true numbers load as booleans.
+    numbers, is_number = load("float"), load("boolean")
+    columns = {}
+    for label, at in layout.labels(wanted.form).items():
+        cells, exact = text.to_series(blank + at), numbers.to_series(blank + at)
+        if label not in FIELDS or FIELDS[label].kind not in ("id", "text"):
+            # A fourth decimal shows that the mark does not group thousands.
+            spelt = exact.cast(pl.String).str.replace(r"\.\d{3}$", "${0}0").str.replace(r"\.", options.decimal or ".")
+            fractions = is_number.to_series(blank + at).is_not_null() & (exact % 1 != 0).fill_null(False)
+            cells = spelt.zip_with(fractions, cells)
+        columns[label] = cells
+    yield layout, pl.DataFrame(columns).with_row_index(LINE, 1)[layout.start :]
