@@ -17,6 +17,7 @@ from simulation.experiment.runner import Runner
 from simulation.results.folder import Destination, Folder, claimed
 from simulation.scenario import Scenario
 from simulation.scenario.building import ScenarioBuilder
+from simulation.terminal import printable
 
 Out = str | os.PathLike[str] | Destination | None
 
@@ -31,7 +32,7 @@ class Session:
 
     def say(self, message: str) -> None:
         if self.progress:
-            tqdm.write(message, sys.stderr)
+            tqdm.write(printable(message), sys.stderr)
 
     def scenario(self, config: Config) -> Scenario:
         """Build it, and pass on what was skipped or merged in its files."""
