@@ -5,8 +5,8 @@ import pytest
 import simulation
 from benchmarks.loan_logs import WEEK, generate
 from simulation.config import load_config
-from simulation.estimation.demand import estimate_demand
-from simulation.estimation.log import read_log
+from simulation.studies.fit.demand import estimate_demand
+from simulation.studies.fit.log import read_log
 from tests.test_studies import erlang_b
 from tests.worlds import saved, table
 

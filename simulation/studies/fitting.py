@@ -9,16 +9,16 @@ from simulation.config import Config, ConfigLike, load_config
 from simulation.config.export import standalone
 from simulation.config.fit import Fit
 from simulation.config.sweep import Case
-from simulation.estimation.demand import Estimate, estimate_demand
-from simulation.estimation.log import Log, read_log
 from simulation.experiment.session import Out, Session, session
 from simulation.report import study_figures
 from simulation.report.assumptions import assumptions
 from simulation.report.study import Study, written
 from simulation.results.statistics import estimate, summarise
-from simulation.studies import fit_findings
-from simulation.studies.backtest import backtest
-from simulation.studies.fitted_config import MOST_USERS, fitted_config, fitted_tables, on_a_sample, steered_by
+from simulation.studies.fit import findings as fit_findings
+from simulation.studies.fit.backtest import backtest
+from simulation.studies.fit.demand import Estimate, estimate_demand
+from simulation.studies.fit.fitted_config import MOST_USERS, fitted_config, fitted_tables, on_a_sample, steered_by
+from simulation.studies.fit.log import Log, read_log
 
 TABLES = ("demand", "loan_days", "copies", "problems", "backtest", "backtest_items", "backtest_days", "steering")
 FILES = (*(f"{name}.csv" for name in TABLES), "fitted.yaml", "backtest.png", "report.html")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulation.estimation.spells import Floats
+from simulation.studies.fit.spells import Floats
 
 # An item with this many loans speaks for itself.
 ENOUGH = 200

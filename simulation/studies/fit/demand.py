@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import chi2, ttest_ind
 
-from simulation.estimation.lengths import loan_lengths
-from simulation.estimation.log import Log
-from simulation.estimation.shrinkage import shrunk_rates
-from simulation.estimation.spells import ON_SHELF, Floats
+from simulation.studies.fit.lengths import loan_lengths
+from simulation.studies.fit.log import Log
+from simulation.studies.fit.shrinkage import shrunk_rates
+from simulation.studies.fit.spells import ON_SHELF, Floats
 
 ROUNDS = 5
 # Days in a row with no loan are a gap, and not chance, where this many loans were to be expected.

@@ -12,8 +12,8 @@ from simulation.config import Config
 from simulation.config.fields import MAX_DAYS
 from simulation.data.loading import main_file
 from simulation.errors import InputError
-from simulation.estimation.spells import BEYOND_STOCK, Floats, Spells, empty_spells
 from simulation.scenario.reading import numbered, read_copies
+from simulation.studies.fit.spells import BEYOND_STOCK, Floats, Spells, empty_spells
 from simulation.tables import Table, forms, read_table
 
 EXAMPLES = 3

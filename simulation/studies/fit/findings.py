@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simulation.estimation.demand import Estimate
-from simulation.estimation.log import Log
+from simulation.studies.fit.demand import Estimate
+from simulation.studies.fit.log import Log
 
 
 def estimates(log: Log, fitted: Estimate) -> Iterator[str]:

@@ -10,11 +10,11 @@ import pandas as pd
 from simulation.clock import TICKS_PER_DAY
 from simulation.config import load_config
 from simulation.config.fields import MAX_COPIES
-from simulation.estimation.demand import Estimate, estimate_demand
-from simulation.estimation.log import Log
 from simulation.experiment.runner import Runner
 from simulation.results.statistics import estimate
 from simulation.scenario.building import ScenarioBuilder
+from simulation.studies.fit.demand import Estimate, estimate_demand
+from simulation.studies.fit.log import Log
 
 # Enough replications that their own noise adds little to the error, within this many simulated demands.
 DEMANDS, FEWEST_RUNS, MOST_RUNS = 1_500_000, 3, 40

@@ -10,10 +10,10 @@ from scipy.optimize import brentq
 
 from simulation.config import Config
 from simulation.config.demand import discounts
-from simulation.estimation.demand import Estimate
-from simulation.estimation.log import Log
 from simulation.scenario import Scenario
 from simulation.streams import stream
+from simulation.studies.fit.demand import Estimate
+from simulation.studies.fit.log import Log
 
 # The recommender in fit's own runs sees at most this many users, so that its time stays in step with the log.
 MOST_USERS = 20_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from simulation.estimation.log import Log
-from simulation.estimation.spells import Floats
+from simulation.studies.fit.log import Log
+from simulation.studies.fit.spells import Floats
 
 QUANTILES = 2000
 

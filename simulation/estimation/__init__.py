@@ -1,1 +1,0 @@
-"""Estimate demand and loan lengths from a dated log."""

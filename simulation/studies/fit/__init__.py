@@ -1,0 +1,1 @@
+"""`fit`: estimate demand and loan lengths from a dated log."""

@@ -1,0 +1,1 @@
+"""`plan`: choose the copies to hold or to buy."""
