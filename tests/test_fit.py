@@ -120,3 +120,14 @@ def test_a_tiny_catalogue_that_everyone_has_read_still_fits():
     assert (
         study.tables["loan_days"]["days"].mean() == pytest.approx(14, rel=0.1) and not study.config["exclude_history"]
     )
+
+
+def test_a_fit_of_frames_writes_a_config_that_runs(tmp_path):
+    simulation.fit(config_of(*generate(7, items=20, days=100)), out=tmp_path)
+    assert simulation.run(tmp_path / "fitted.yaml").runs["served"].min() > 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_log_that_never_varies_raises_no_warning():
+    rows = [(f"u{day % 9}", f"i{n}", day) for day in range(90) for n in range(3) if day < 60 or n]
+    assert simulation.fit(config_of(table("user item time", *rows), None)).tables["demand"]["per_day"].max() > 0.8

@@ -5,7 +5,7 @@ import pytest
 
 import simulation
 from simulation import InputError
-from simulation.studies.plan.queueing import Margins
+from simulation.studies.plan.queueing import Demand, Margins
 from tests.worlds import BUILT_IN, one_item, saved, table, world
 
 TUNED = {"replications": 3, "days": 60, "policies": {"baseline": "none", "stock": BUILT_IN["stock"]}, "stock.copies": 4}
@@ -109,8 +109,20 @@ def test_a_plan_reaches_its_target_and_the_formula_agrees(stock):
 
 
 def test_copies_that_only_help_together_are_bought_together():
-    margins = Margins.for_loans(np.array([3.5, 3.5]), 1, np.inf)
-    assert margins.items[margins.buying_order(0, np.ones(2))][:5].tolist() == [0] * 5
+    margins = Margins.for_loans(Demand.steady(np.array([3.5, 3.5])), np.ones(2), 1000.0, np.ones(2))
+    order = margins.buying_order(margins.gains, np.zeros(2, int), np.ones(2))[0]
+    assert margins.shelves[order][:5].tolist() == [0] * 5
+
+
+@pytest.mark.parametrize("stock", [{"restock": {"every_days": 14}}, {"loan_days": 3}, {}])
+@pytest.mark.parametrize("item", [None, "a"])
+def test_a_plan_covers_a_surge(stock, item):
+    surge = {"start_day": 28, "days": 14, "factor": 3, "item": item}
+    keys = {"stock": stock, "days": 84, "warmup_days": 0, "arrivals.surges": [surge], "replications": 5}
+    study = simulation.plan(asked_for([60, 20, 10], keys | {"plan": {"served_share": 0.95}}))
+    planned = study.tables["verification"].iloc[1]
+    assert 0.95 <= planned["served_share"] < 0.97 and "No stock" not in study.findings[0]
+    assert planned["fill_rate"] == pytest.approx(planned["formula_fill_rate"], abs=0.03)
 
 
 def test_a_plan_on_own_data_needs_a_stated_demand_level():

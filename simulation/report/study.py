@@ -7,11 +7,13 @@ from typing import Any, Self
 import pandas as pd
 
 from simulation.config.export import described, exported
+from simulation.config.fields import is_frame
 from simulation.config.yaml import dump_yaml
 from simulation.report.page import Exhibit, Page
 from simulation.report.style import Chart
 from simulation.results.csv import csv_bytes
 from simulation.results.folder import Folder
+from simulation.tables.sources import as_polars
 
 
 @dataclass(repr=False, eq=False)
@@ -44,12 +46,24 @@ class Study:
         for name, image in images.items():
             folder.write(f"{name}.png", image)
         if self.config is not None:
-            folder.write(config_name, dump_yaml(written(self.config, self.tables)).encode())
+            folder.write(config_name, dump_yaml(self._with_files(self.config, folder)).encode())
         folder.write("report.html", self._page(images, self.assumptions, self.notes).html().encode())
         folder.manifest.notes = self.notes
         folder.finish()
         self.folder = folder.path
         return self
+
+    def _with_files(self, config: dict[str, Any], folder: Folder) -> dict[str, Any]:
+        """The config as plain values. Frames that it was given are saved beside it, so that it runs."""
+        files = _file_names(self.tables)
+
+        def stand_in(key: str, value: Any) -> str:
+            if is_frame(value) and id(value) not in files:
+                files[id(value)] = f"input.{key}.parquet"
+                folder.write(files[id(value)], as_polars(value).lazy().sink_parquet)
+            return files.get(id(value)) or described(key, value)
+
+        return exported(config, stand_in)
 
     def _page(self, images: dict[str, bytes], assumptions: list[str], notes: list[str]) -> Page:
         exhibits = [Exhibit("In figures", "", _as_text(self.headline))] if len(self.headline) else []
@@ -66,8 +80,12 @@ class Study:
 
 def written(config: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """A config as plain values, in which each of a study's `tables` goes by the name of its file."""
-    files = {id(table): f"{name}.csv" for name, table in tables.items()}
+    files = _file_names(tables)
     return exported(config, lambda key, value: files.get(id(value)) or described(key, value))
+
+
+def _file_names(tables: dict[str, pd.DataFrame]) -> dict[int, str]:
+    return {id(table): f"{name}.csv" for name, table in tables.items()}
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

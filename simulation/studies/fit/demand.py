@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import chi2, ttest_ind
+from scipy.stats import chi2, ttest_ind_from_stats
 
 from simulation.studies.fit.lengths import loan_lengths
 from simulation.studies.fit.log import Log
@@ -139,5 +139,6 @@ def _trend(seen: NDArray[np.int64], expected: Floats) -> float | None:
         return None
     first, _, last = np.array_split(seen[days] / expected[days], 3)
     ratio = last.mean() / max(first.mean(), 1e-9)
-    is_clear = not (first.std() or last.std()) or ttest_ind(first, last, equal_var=False).pvalue < SIGNIFICANT
+    thirds = [figure for third in (first, last) for figure in (third.mean(), third.std() + 1e-9, len(third))]
+    is_clear = ttest_ind_from_stats(*thirds, equal_var=False).pvalue < SIGNIFICANT
     return float(ratio) if is_clear and abs(np.log(max(ratio, 1e-9))) > np.log1p(LEAST_TREND) else None

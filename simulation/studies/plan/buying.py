@@ -10,43 +10,36 @@ from simulation.config.plan import Plan
 from simulation.experiment.runner import Runner
 from simulation.scenario import Scenario
 from simulation.scenario.stock import spread_copies
-from simulation.studies.plan.queueing import Floats, Margins, Wholes
+from simulation.studies.plan.queueing import Demand, Floats, Margins, Wholes
 
 # Demand per item is measured from at least this many visits, as far as MOST_PILOTS runs give them.
 PILOT_VISITS, MOST_PILOTS = 500_000, 20
 # A stock that beats its target by no more than this is taken, after at most so many simulations.
 CLOSE_ENOUGH, MOST_CHECKS = 0.006, 12
+MOST_PERIODS = 2000
 
 
 class Buyer:
     def __init__(self, scenario: Scenario, label: str, options: Plan, runner: Runner) -> None:
         self.scenario, self._label, self._options, self._runner = scenario, label, options, runner
-        config = scenario.config
         self.demand, self._offered = self._measure_demand()
         self.unit = options.budget_in or ("money" if "cost" in scenario.market.attributes else "copies")
         self.costs = self._costs()
-        stock = config.stock
-        if scenario.mean_loan:
-            patience = 0.0 if stock.when_out == "lost" else stock.patience_days or np.inf
-            self.margins = Margins.for_loans(self.demand, scenario.mean_loan, patience)
-        elif stock.restock and stock.restock.every_days:
-            self.margins = Margins.for_sales(self.demand, min(stock.restock.every_days, config.days), 0)
-        else:
-            self.margins = Margins.for_sales(self.demand, config.days, config.warmup_days)
-        self._order = self.margins.buying_order(options.min_copies, self.costs)
+        self.margins = self._margins()
         self._floor = np.full(len(self.demand), options.min_copies)
+        self._order = self.margins.buying_order(self.margins.gains, self._floor, self.costs)[0]
         self._simulated: dict[bytes, pd.DataFrame] = {}
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The budget and the fill rate by formula after each copy in the buying order, from the floor on."""
-        spent = np.append(self._floor @ self.costs, self.costs[self.margins.items[self._order]]).cumsum()
-        served = np.append(self.margins.served(self._floor), self.margins.gains[self._order]).cumsum()
+        spent = np.append(self._floor @ self.costs, self.costs[self.margins.shelves[self._order]]).cumsum()
+        served = np.append(self.margins.served(self._floor).sum(), self.margins.gains[self._order]).cumsum()
         return pd.DataFrame({"budget": spent, "fill_rate": served / self.demand.sum()})
 
     def fill_rate(self, copies: Wholes) -> float:
         """By formula."""
-        return self.margins.served(copies) / self.demand.sum()
+        return self.margins.served(copies).sum() / self.demand.sum()
 
     def within(self, budget: float) -> Wholes:
         config, spent = self.scenario.config, self.curve["budget"].to_numpy()
@@ -65,7 +58,7 @@ class Buyer:
                 int(left), np.ceil(1000 * self.demand[wanted] / self.demand.max()), self.demand[wanted]
             )
             return copies
-        for item in self.margins.items[self._order[count:]].tolist():
+        for item in self.margins.shelves[self._order[count:]].tolist():
             if self.costs[item] <= left:
                 copies[item], left = copies[item] + 1, left - self.costs[item]
         return copies
@@ -95,8 +88,45 @@ class Buyer:
             self._simulated[copies.tobytes()] = pd.DataFrame([record.metrics for record in records])
         return self._simulated[copies.tobytes()]
 
+    def _margins(self) -> Margins:
+        scenario, config = self.scenario, self.scenario.config
+        stock, ones = config.stock, np.ones(len(self.demand))
+        if scenario.mean_loan:
+            patience = 0.0 if stock.when_out == "lost" else stock.patience_days or config.days
+            return Margins.for_loans(self._by_period(scenario.mean_loan), scenario.mean_loan * ones, patience, ones)
+        if stock.restock and stock.restock.every_days:
+            days = min(stock.restock.every_days, config.days)
+            return Margins.for_sales(self._by_period(days), days)
+        days = config.days - config.warmup_days
+        early, measured = self._traffic(np.array([0, config.warmup_days, config.days]))[0][:, 0]
+        unmeasured = days * early / measured if measured else config.warmup_days
+        return Margins.for_sales(Demand.steady(self.demand), days + unmeasured, unmeasured)
+
+    def _by_period(self, days: float) -> Demand:
+        """Demand at the rates that it has in the run's periods of so many days, which differ in a surge."""
+        config = self.scenario.config
+        days = max(days, config.days / MOST_PERIODS)
+        edges = np.append(np.arange(config.warmup_days // days * days, config.days - 1e-9, days), config.days)
+        traffic, columns = self._traffic(edges)
+        traffic[:, ~traffic.any(axis=0)] = 1
+        shares = traffic / traffic.sum(axis=0)
+        factors = shares * ((edges[-1] - edges[0]) / np.diff(edges))[:, None]
+        # Periods that are nearly alike make one case.
+        alike = np.unique(np.round(10 * np.log(factors + 1e-9)), axis=0, return_inverse=True)[1]
+        factors, shares = pd.DataFrame(factors).groupby(alike).mean(), pd.DataFrame(shares).groupby(alike).sum()
+        return Demand(self.demand, factors.to_numpy()[:, columns] * self.demand, shares.to_numpy()[:, columns])
+
+    def _traffic(self, edges: Floats) -> tuple[Floats, Wholes]:
+        """Usual days' traffic between `edges`, and each item's column in that. An item that surges has its own."""
+        scenario = self.scenario
+        surging = list(dict.fromkeys(surge.item for surge in scenario.config.arrivals.surges if surge.item))
+        columns = np.zeros(len(scenario.copies), np.int64)
+        columns[[scenario.market.item_numbers[item] for item in surging]] = np.arange(len(surging)) + 1
+        traffic = [np.diff(np.interp(edges, *scenario.profile(item))) for item in (None, *surging)]
+        return np.column_stack(traffic), columns
+
     def _first(self, count: int) -> Wholes:
-        return self._floor + np.bincount(self.margins.items[self._order[:count]], minlength=len(self._floor))
+        return self._floor + np.bincount(self.margins.shelves[self._order[:count]], minlength=len(self._floor))
 
     def _measure_demand(self) -> tuple[Floats, float]:
         """Demands per day for each item when nothing runs out, and all that full lists and direct demand offer.
@@ -109,8 +139,8 @@ class Buyer:
         pilots = range(config.replications, config.replications + count)
         ample = np.full(len(scenario.copies), MAX_COPIES)
         records = self._runner.replicate(scenario, self._label, pilots, items=None, copies=ample)
-        edges, passed = scenario.profile()
-        direct = scenario.direct_demand * (passed[-1] - np.interp(config.warmup_days, edges, passed)) / days
+        traffic, columns = self._traffic(np.array([config.warmup_days, config.days]))
+        direct = scenario.direct_demand * traffic[0, columns] / days
         demand = np.mean([record.arrays["drawn"] for record in records], axis=0) / days + direct
         if not demand.any():
             raise config.error("arrivals", "brings no demand after the warm-up, so there is nothing to plan for.")

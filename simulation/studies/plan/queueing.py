@@ -1,11 +1,12 @@
-"""What each further copy of an item serves, by the formulas of queueing theory."""
+"""What each further copy on a shelf brings, by the formulas of queueing theory."""
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 from scipy.special import pdtrc
 
 from simulation.compiled import kernel
@@ -14,80 +15,129 @@ Floats = NDArray[np.float64]
 Wholes = NDArray[np.int64]
 
 
+class Demand(NamedTuple):
+    """Demand that comes at one of several rates, because it surges or because it is uncertain."""
+
+    per_day: Floats
+    """The mean, by shelf."""
+    rates: Floats
+    shares: Floats
+    """A row for each case and a column for each shelf: the rate per day, and the share of demand that comes at it."""
+
+    @classmethod
+    def steady(cls, per_day: Floats) -> Self:
+        return cls(per_day, per_day[None], np.ones((1, len(per_day))))
+
+
 @dataclass(frozen=True)
 class Margins:
-    """A row for each useful copy, item by item: the demands per day that it adds to those served at once."""
+    """A row for each useful copy, shelf by shelf."""
 
-    items: Wholes
+    shelves: Wholes
     ranks: Wholes
-    """1 for an item's first copy."""
+    """1 for a shelf's first copy."""
     gains: Floats
+    """The demands per day that the copy adds to those served at once."""
+    relief: Floats
+    """The days of waiting that it saves per day."""
 
     @classmethod
-    def for_loans(cls, demand: Floats, mean_loan: float, patience: float) -> Self:
-        """`patience` is 0 where demand is lost, and may be infinite."""
-        items, ranks = _useful_copies(demand * mean_loan)
-        filled = served_at_once(ranks, (demand * mean_loan)[items], patience / mean_loan)
-        return cls(items, ranks, demand[items] * np.where(ranks == 1, filled, np.diff(filled, prepend=0)))
+    def for_loans(cls, demand: Demand, mean_loans: Floats, patience_days: float, peakedness: Floats) -> Self:
+        """`patience_days` is 0 where demand is lost. `peakedness` is the variance of copies out over their mean."""
+        counts = _useful_copies(demand.rates.max(axis=0) * mean_loans, peakedness)
+        shelves, ranks = _rows(counts)
+        gains, relief = _loan_margins(counts, demand.rates, demand.shares, mean_loans, patience_days, peakedness)
+        return cls(shelves, ranks, gains * demand.per_day[shelves], relief * demand.per_day[shelves])
 
     @classmethod
-    def for_sales(cls, demand: Floats, days: float, unmeasured: float) -> Self:
+    def for_sales(cls, demand: Demand, days: float, unmeasured: float = 0) -> Self:
         """The n-th copy is sold in the measured days if the n-th Poisson demand comes in them."""
-        items, ranks = _useful_copies(demand * days)
-        sold = pdtrc(ranks - 1, demand[items] * days) - pdtrc(ranks - 1, demand[items] * unmeasured)
-        return cls(items, ranks, sold / (days - unmeasured))
+        shelves, ranks = _rows(_useful_copies(demand.rates.max(axis=0) * days, np.ones(1)))
+        gains = np.zeros(len(ranks))
+        for rates, shares in zip(demand.rates, demand.shares, strict=True):
+            sold = pdtrc(ranks - 1, rates[shelves] * days) - pdtrc(ranks - 1, rates[shelves] * unmeasured)
+            chances = np.divide(shares * demand.per_day, rates, out=np.zeros(len(rates)), where=rates > 0)
+            gains += chances[shelves] * sold / (days - unmeasured)
+        return cls(shelves, ranks, gains, np.zeros(len(ranks)))
 
-    def served(self, copies: Wholes) -> float:
-        return float(self.gains[self.ranks <= copies[self.items]].sum())
+    def served(self, copies: Wholes) -> Floats:
+        """Demands per day that each shelf serves at once."""
+        return np.bincount(self.shelves, self.gains * (self.ranks <= copies[self.shelves]), len(copies)).astype(float)
 
-    def buying_order(self, floor: int, costs: Floats) -> Wholes:
-        """Rows above the floor, best value for money first. For concave gains this greedy order is optimal."""
-        rows = np.flatnonzero(self.ranks > floor)
-        worth = _levelled(self.items[rows], self.gains[rows]) / np.maximum(costs[self.items[rows]], 1e-12)
-        return rows[np.argsort(-worth, kind="stable")]
+    def waiting(self, copies: Wholes) -> Floats:
+        """The mean length of each shelf's queue."""
+        return np.bincount(self.shelves, self.relief * (self.ranks > copies[self.shelves]), len(copies)).astype(float)
+
+    def buying_order(self, benefits: Floats, floor: Wholes, costs: Floats) -> tuple[Wholes, Floats]:
+        """Rows above the floor, best value for money first, and that value. `benefits` is `gains` or `relief`.
+
+        Copies that only help together share their benefit equally, so the greedy order is optimal.
+        """
+        rows = np.flatnonzero(self.ranks > floor[self.shelves])
+        shelves, levelled = self.shelves[rows], benefits[rows]
+        rising = np.unique(shelves[1:][(np.diff(levelled) > 1e-12) & (np.diff(shelves) == 0)])
+        for first, stop in zip(*(np.searchsorted(shelves, rising, side) for side in ("left", "right")), strict=True):
+            levelled[first:stop] = isotonic_regression(levelled[first:stop], increasing=False).x
+        worth = levelled / np.maximum(costs[shelves], 1e-12)
+        order = np.argsort(-worth, kind="stable")
+        return rows[order], worth[order]
 
 
-def _useful_copies(load: Floats) -> tuple[Wholes, Wholes]:
-    counts = np.ceil(load + 6 * np.sqrt(load) + 2 * (load > 0)).astype(np.int64)
-    items = np.repeat(np.arange(len(load)), counts)
-    return items, np.arange(len(items)) - (counts.cumsum() - counts)[items] + 1
+def _useful_copies(loads: Floats, peakedness: Floats) -> Wholes:
+    return np.ceil(loads + 6 * np.sqrt(loads * peakedness) + (6 * peakedness - 4) * (loads > 0)).astype(np.int64)
+
+
+def _rows(counts: Wholes) -> tuple[Wholes, Wholes]:
+    shelves = np.repeat(np.arange(len(counts)), counts)
+    return shelves, np.arange(len(shelves)) - (counts.cumsum() - counts)[shelves] + 1
 
 
 @kernel
-def served_at_once(ranks: Wholes, loads: Floats, patience: float) -> Floats:
-    """The share of demand that finds a copy, for ranks that count up from 1. `patience` is in mean loans.
+def _loan_margins(
+    counts: Wholes, rates: Floats, shares: Floats, mean_loans: Floats, patience_days: float, peakedness: Floats
+) -> tuple[Floats, Floats]:
+    """For each copy, the share of demand that it adds to those served at once, and the days it takes off the mean wait.
 
-    This is the M/M/c queue with fixed patience: Erlang B at 0, and Erlang C at infinity.
+    The chance of an empty shelf is that of Pascal traffic (Delbrouck, 1981), which at a peakedness of 1 is Erlang B.
     """
-    filled, blocked = np.empty(len(ranks)), 1.0
-    for row in range(len(ranks)):
-        copies, load = ranks[row], loads[row]
-        blocked = 1.0 if copies == 1 else blocked  # Erlang B with one copy fewer.
-        spare = copies - load
-        if patience == np.inf:
-            waits = 1 / spare if spare > 0 else np.inf
-        else:
-            stretch = -math.expm1(min(-spare * patience, 700)) / spare if abs(spare) > 1e-9 else patience
-            waits = (1 + load * stretch) / copies
-        filled[row] = 1 / (1 + load * blocked * waits)
-        blocked = load * blocked / (copies + load * blocked)
-    return filled
+    gains, relief, first = np.zeros(counts.sum()), np.zeros(counts.sum()), 0
+    for shelf in range(len(counts)):
+        loan, peaked = mean_loans[shelf], peakedness[shelf]
+        for case in range(len(rates)):
+            load, share = rates[case, shelf] * loan, shares[case, shelf]
+            if load <= 0:
+                continue
+            empty, filled, wait = 1.0, 0.0, patience_days
+            for copies in range(1, counts[shelf] + 1):
+                arrivals = (load + (copies - 1) * (peaked - 1)) / peaked
+                empty = arrivals * empty / (copies + arrivals * empty)
+                blocked = min(empty * (1 + copies * (peaked - 1) / load), 1 - 1e-12)
+                now_filled, now_wait = _with_a_queue(blocked, copies / peaked, load / peaked, patience_days / loan)
+                gains[first + copies - 1] += share * (now_filled - filled)
+                relief[first + copies - 1] += share * (wait - now_wait * loan)
+                filled, wait = now_filled, now_wait * loan
+        first += counts[shelf]
+    return gains, relief
 
 
 @kernel
-def _levelled(items: Wholes, gains: Floats) -> Floats:
-    """Gains that never rise within an item. Copies that only help together share their gain equally."""
-    levels, starts, blocks = np.empty(len(gains)), np.empty(len(gains), np.int64), 0
-    for row in range(len(gains)):
-        start, level = row, gains[row]
-        while blocks and items[starts[blocks - 1]] == items[row] and levels[blocks - 1] < level:
-            blocks -= 1
-            level = (levels[blocks] * (start - starts[blocks]) + level * (row + 1 - start)) / (row + 1 - starts[blocks])
-            start = starts[blocks]
-        levels[blocks], starts[blocks] = level, start
-        blocks += 1
-    levelled, stop = np.empty(len(gains)), len(gains)
-    for block in range(blocks - 1, -1, -1):
-        levelled[starts[block] : stop] = levels[block]
-        stop = starts[block]
-    return levelled
+def _with_a_queue(blocked: float, copies: float, load: float, patience: float) -> tuple[float, float]:
+    """The share served at once and the mean wait, from the share that would be lost if nobody waited.
+
+    This is the M/M/c queue with fixed patience, which tends to Erlang C. Times are in mean loans.
+    """
+    if patience == 0:
+        return 1 - blocked, 0.0
+    spare = copies - load
+    if spare * patience < -500:
+        return 0.0, patience
+    # The wait on offer has a density in proportion to exp(-spare × wait), up to the patience.
+    decay = math.exp(-spare * patience)
+    if abs(spare * patience) < 1e-5:
+        mass, moment = patience, patience**2 / 2
+    else:
+        mass = (1 - decay) / spare
+        moment = (mass - patience * decay) / spare
+    odds = blocked / (1 - blocked) * copies
+    filled = 1 / (1 + odds * (mass + decay / copies))
+    return filled, filled * odds * (moment + patience * decay / copies)
