@@ -13,7 +13,7 @@ from simulation.report.page import Exhibit, Page
 from simulation.report.style import Chart
 from simulation.results.csv import csv_bytes
 from simulation.results.folder import Folder
-from simulation.tables.sources import as_polars
+from simulation.tables.frames import as_polars
 
 
 @dataclass(repr=False, eq=False)
