@@ -196,6 +196,7 @@ def test_stock_of_five_and_three(read, text):
 def test_a_title_that_sounds_like_a_total_stays(read):
     table = read("title,copies\nUp,2\nTotal Recall,3\nSum,1\nPrinted 2024 calendar,4\n", form=forms.STOCK)
     assert table["copies"].tolist() == [2, 3, 1, 4]
+    assert len(read("title\nRun Lola Run (1998)\nTotal Recall (1990)\n", form=forms.STOCK)) == 2
 
 
 @pytest.mark.parametrize(
@@ -220,6 +221,11 @@ def test_two_readings_get_a_question_with_only_the_lines_that_could_be_right(rea
     for column in columns.split("|"):
         table = read(text, form=getattr(forms, form), columns={role: None if column == "null" else column})
         assert table.headers.get(role, "null") == column
+
+
+def test_returns_in_rows_of_their_own_are_not_loans(read):
+    with pytest.raises(InputError, match="'type' shows that returns have rows of their own"):
+        read("datetime,type,itemnumber\n2024-03-01,issue,1\n2024-03-08,return,1\n")
 
 
 def test_a_log_by_copy_is_not_matched_to_a_stock_by_title():
@@ -351,4 +357,4 @@ def test_real_libraries_are_read_as_they_are(real_data):
     table = read_log_table(config, forms.DATED_LOG)
     assert "42,738 rows, 3,571 users" in table.notes[0] and len(table) > 42_000
     table = read_log_table(load_config({"data": {"log": real_data / "reed-library/checkouts.csv.gz"}}), forms.DATED_LOG)
-    assert (len(table), table.headers["item"], table.headers["returned"]) == (93_564, "Title", "Returned")
+    assert (len(table), table.headers["item"], table.headers["returned"]) == (93_563, "Title", "Returned")

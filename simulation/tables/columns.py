@@ -18,6 +18,7 @@ _OTHER_DATES = (
     "due|updat|modif|chang|creat|stamp|renew|last|birth|dob|pub|expir|paid|fulfil|ship|deliver|cancel|complet"
     "|acqui|added|accession|hold|request|reserv|regist|join|callno|callnum"
 )
+_LOANS, _RETURNS = {"issue", "loan", "checkout"}, {"return", "checkin"}
 
 Rows = Sequence[Sequence[str]]
 
@@ -105,6 +106,11 @@ def columns_of(header: Sequence[str], rows: Rows, wanted: Wanted, place: str) ->
     for field in wanted.missing(columns):
         what = f"column named '{wanted.named[field]}'" if field in wanted.named else f"{field} column"
         likely = [header[at] for at in unused if _may_be(field, header[at], rows, at)]
+        if field == "item" and "copy" in columns and "copies" not in wanted.form.fields and not likely:
+            raise InputError(
+                f"{place}: found no {what}, and {header[columns['copy']]!r} numbers copies. Give a stock.copies.file "
+                f"with the item of each copy, or make each an item with {wanted.line(field, header[columns['copy']])}."
+            )
         raise InputError(
             f"{place}: found no {what} among {', '.join(map(repr, header[:30]))[:600]}. This table needs "
             f"{', '.join(wanted.form.required)}. "
@@ -143,6 +149,13 @@ def _ask_about_unused(
             f"{place}: the time could be {listed(rivals)}, which is often when a row last changed. "
             f"Choose with {' or '.join(wanted.line('time', rival) for rival in rivals[:6])}."
         )
+    if "returned" in wanted.form.fields and "returned" not in (*columns, *wanted.absent):
+        for at in range(len(header)):
+            if (kinds := {simplified(cell) for cell in _cells(rows, at)}) & _LOANS and kinds & _RETURNS:
+                raise InputError(
+                    f"{place}: {header[at]!r} shows that returns have rows of their own, which would count as loans. "
+                    "Export a row for each loan, with its return date."
+                )
     # What has a quantity or a price is a sale, whose other dates are not returns.
     unnamed = {"user": [], "returned": [] if {"quantity", "price"} & columns.keys() else dates}
     for field in sorted(unnamed.keys() & {*wanted.form.fields} - {*columns, *wanted.absent}):

@@ -15,14 +15,13 @@ import polars as pl
 from simulation.errors import InputError
 from simulation.tables.columns import Wanted
 from simulation.tables.furniture import FOOTER, TOTAL
-from simulation.tables.layout import Layout, layout_of_text, split
+from simulation.tables.layout import LINE, Layout, layout_of_text, split
 from simulation.text import decode
 
 BLOCK_BYTES = 32 << 20
 HEAD_LINES = 100
 MAX_LINE = 2_000_000
 MAX_BYTES = 20 << 30
-LINE = "__line__"
 SURPLUS = "__surplus__"
 
 Blocks = Iterator[tuple[Layout, pl.DataFrame]]

@@ -68,6 +68,7 @@ def _check_copies(table: Table, wanted: Wanted) -> None:
         if name in table.unused and not np.nansum(numbers % 1) and not re.search(_NOT_COUNTS, simplified(name))
     ]
     hinted = [name for name in counts if re.search(FIELDS["copies"].hint, simplified(name))]
+    filled = [name for name in counts if np.isnan(table.others[name]).mean() <= 0.5]
     lists_copies = "copy" in table.columns and rows.max() > 1
-    if likely := hinted or ([] if lists_copies else counts):
+    if likely := hinted or ([] if lists_copies else filled):
         raise InputError(unused_question("copies", likely, wanted, table.name))

@@ -3,15 +3,14 @@
 import numpy as np
 import polars as pl
 
-from simulation.tables.forms import FIELDS
-from simulation.tables.layout import Layout
+from simulation.tables.layout import LINE, Layout
 
 TOTAL = r"(?i)^\W*(?:(?:grand |sub[ -]?)?totals?|(?:printed|generated|exported)(?: on| at| by)?)\W*$"
 # "Total Recall" is a film, so these count only beside the sum of the rows above.
 _MAYBE_TOTAL = r"(?i)\b(?:(?:sub)?totals?|totaal|totale|sum|(?:zwischen)?summe|gesamt|all items)\b"
 FOOTER = (
-    r"(?i)^\W*(?:(?:report |date )?(?:printed|generated|exported|created|run)\b.*(?:\d{4}|\d:\d\d|\bby\b)"
-    r"|page \d|end of report|\d[\d,]* (?:rows?|records?|items?)\b|(?:grand )?total\b.*\d)"
+    r"(?i)^\W*(?:(?:report |date )?(?:printed|generated|exported|run)\b.*(?:\d[./:-]\d\d|\d \w+ \d{4}|\d, \d{4})"
+    r"|(?:printed|generated|exported) by |page \d+ of|end of report|\d[\d,]* (?:rows?|records?)\b|total[\w ]*: *\d)"
 )
 FOOTER_LINES = 10
 
@@ -26,13 +25,10 @@ def repeated_header(frame: pl.DataFrame, layout: Layout) -> pl.Series | None:
 
 def footer(frame: pl.DataFrame, layout: Layout) -> pl.Series | None:
     """Among the last rows, a remark that has its line to itself, or a total that stands in place of a date."""
-    last = frame.tail(FOOTER_LINES).select(pl.col(layout.columns).cast(pl.String).str.strip_chars().replace("", None))
+    cells = pl.exclude(LINE).cast(pl.String).str.strip_chars().replace("", None)
+    last = frame.tail(FOOTER_LINES).select(cells)
     alone = pl.sum_horizontal(pl.all().is_not_null()) == 1
-    undated = [
-        pl.col(name).str.contains(TOTAL)
-        for name in last.columns
-        if name in FIELDS and name not in ("item", "title", "status")
-    ]
+    undated = [pl.col(name).str.contains(TOTAL) for name in layout.columns if name not in ("item", "title", "status")]
     found = last.select(pl.any_horizontal(alone & pl.coalesce(pl.all()).str.contains(FOOTER), *undated)).to_series()
     return pl.repeat(False, len(frame) - len(last), eager=True).append(found) if found.any() else None
 

@@ -12,6 +12,8 @@ from simulation.tables.columns import OTHER, Rows, Wanted, candidates, columns_o
 from simulation.tables.forms import FIELDS, Form
 
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
+LINE = "__line__"
+"""The column that numbers the rows of a block."""
 
 
 @dataclass(frozen=True)

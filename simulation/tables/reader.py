@@ -16,10 +16,9 @@ from simulation.config.data import Data, Reading
 from simulation.errors import InputError, suggest
 from simulation.tables import dates, doubts, furniture
 from simulation.tables.columns import CLOCK, OTHER, Wanted
-from simulation.tables.delimited import LINE
 from simulation.tables.forms import FIELDS, Form
 from simulation.tables.ids import Ids, tidied
-from simulation.tables.layout import Layout
+from simulation.tables.layout import LINE, Layout
 from simulation.tables.numbers import CellError, as_flags, as_numbers, trimmed
 from simulation.tables.sources import blocks
 from simulation.tables.table import Table, counted, roles
@@ -30,6 +29,7 @@ FILES_TOLD_APART = 24
 PART = "__part__"
 # If one of several files lacked these, its rows would mean something else.
 _ALL_OR_NONE = ("user", "item", "rating", "returned", "copies")
+_OF_TOTALS = "of totals or a footer"
 
 
 def read_table(source: Any, form: Form, key: str, data: Data, options: Reading | None = None) -> Table:
@@ -79,7 +79,9 @@ class TableReader:
             for layout, frame in blocks(source, wanted, self._options, self._files[part]):
                 self._layouts[part], self._separator = layout, layout.separator
                 self._check_like_the_first(part)
-                frame = self._typed(frame.with_columns(pl.lit(part, pl.UInt16).alias(PART)), layout)
+                frame = self._skip(frame, furniture.repeated_header(frame, layout), "repeating the header")
+                frame = self._skip(frame, furniture.footer(frame, layout), _OF_TOTALS)
+                frame = self._typed(frame.with_columns(pl.lit(part, pl.UInt16).alias(PART)))
                 self._kept += len(frame)
                 if self._kept > MAX_ROWS:
                     raise InputError(f"{self.name}: it passes the limit of {MAX_ROWS:,} rows.")
@@ -154,9 +156,7 @@ class TableReader:
             + (f" ({why})." if why else ".")
         )
 
-    def _typed(self, frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-        frame = self._skip(frame, furniture.repeated_header(frame, layout), "repeating the header")
-        frame = self._skip(frame, furniture.footer(frame, layout), "of totals or a footer")
+    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         fields = [name for name in dict.fromkeys((*self._form.fields, "title")) if name in frame.columns]
         coded = frame.select(self.ids[name].coded(frame.schema[name]) for name in fields if name in self.ids)
         for name in fields:
@@ -168,7 +168,7 @@ class TableReader:
         # Ids come first, so that a remark among the rows is skipped before its cells are taken for numbers.
         frame = self._without_blanks(frame, [name for name in fields if name in self.ids], fields)
         if "user" in fields and (labels := self.ids["user"].matching(furniture.TOTAL)):
-            frame = self._skip(frame, frame["user"].is_in(labels), "of totals or a footer")
+            frame = self._skip(frame, frame["user"].is_in(labels), _OF_TOTALS)
         measures = [name for name in fields if FIELDS[name].kind not in ("id", "text")]
         for name in measures:
             with self._blaming(frame, name):
@@ -177,7 +177,7 @@ class TableReader:
             amounts = next(
                 (frame[name] for name in ("copies", "per_day") if name in fields), pl.zeros(len(frame), eager=True)
             )
-            frame = self._skip(frame, furniture.subtotals(frame["item"], amounts), "of totals or a footer")
+            frame = self._skip(frame, furniture.subtotals(frame["item"], amounts), _OF_TOTALS)
         frame = self._without_blanks(frame, measures, fields)
         if "copies" in fields and len(oversold := frame.filter(pl.col("copies") < 0)):
             self._changes.append(
@@ -192,16 +192,16 @@ class TableReader:
         return frame
 
     def _without_blanks(self, frame: pl.DataFrame, names: list[str], fields: list[str]) -> pl.DataFrame:
-        needed = {*self._form.required, *self._form.needed_if_there}
+        needed = {*self._form.required, *self._form.needed_if_there} - {*self._form.may_be_blank}
         for name in names:
             if name in needed and frame[name].has_nulls():
-                filled = pl.col(fields).cast(pl.String).str.strip_chars() != ""
-                frame = frame.filter(pl.any_horizontal(filled))  # Blank lines are not rows.
                 blank = frame[name].is_null()
                 if name == "time" and "requested" in fields:
                     blank &= frame["requested"].is_null()  # A hold that was never filled has no loan.
-                if name not in self._form.may_be_blank:
-                    frame = self._skip(frame, blank, f"with no {name}")
+                filled = pl.any_horizontal(pl.col(fields).cast(pl.String).str.strip_chars() != "")
+                if count := frame.filter(blank).select(filled.sum()).item():  # Blank lines are not rows.
+                    self._skipped[f"with no {name}"] += count
+                frame = frame.remove(blank)
         return frame
 
     def _without_overlap(self, frame: pl.DataFrame) -> pl.DataFrame:

@@ -15,10 +15,10 @@ import polars as pl
 from simulation.config.data import Reading
 from simulation.errors import InputError
 from simulation.tables.columns import UnclearError, Wanted, listed
-from simulation.tables.delimited import HEAD_LINES, LINE, Blocks, delimited
+from simulation.tables.delimited import HEAD_LINES, Blocks, delimited
 from simulation.tables.forms import FIELDS
 from simulation.tables.frames import framed, parquet
-from simulation.tables.layout import layout_of_rows
+from simulation.tables.layout import LINE, layout_of_rows
 
 MAX_WORKBOOK_BYTES = 2 << 30
 MAX_MEMBERS = 200
