@@ -264,6 +264,16 @@ def test_what_is_no_date_is_refused(read, cell):
         read(f"user,item,date\nu,a,{cell}\n" + ("u,a,2024-01-01\n" if ":" in cell else ""))
 
 
+def test_a_placeholder_does_not_settle_the_order_of_dates(read):
+    with pytest.raises(InputError, match="dates to day_first or month_first"):
+        read("user,item,date,returned\nu,a,01/03/2024,31/12/9999\n")
+
+
+def test_subtotals_in_a_log(read):
+    table = read("date,user,item\n2024-03-01,u,a\nMarch Total,1,1\n" + "2024-04-01,u,a\n" * 20 + "Printed 2024-05-01")
+    assert len(table) == 21 and table.notes[1] == "t.csv: skipped 2 rows of totals or a footer."
+
+
 def test_files_that_overlap_count_a_loan_once(read):
     header = "user,item,date,returned\n"
     table = read(header + "1,a,2023-12-01,2023-12-02\n2,a,2023-12-30,\n", header + "2,a,2023-12-30,2024-01-04\n")

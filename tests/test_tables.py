@@ -49,6 +49,8 @@ SAVED = {
     "title and blank rows": "Ratings export, 2024\n,,\n\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "other names and order": "Rating , Movie ID,note,UserID\n4.5,Amélie,x,007\n3,B 2,,7\n1,Amélie,y,NA\n",
+    "pandas without names": FRAME.set_axis(range(3), axis=1).to_csv(),
+    "accents apart from their letters": CLEAN.replace("é", "e\u0301", 1),
     "padded": CLEAN.replace(",", " , "),
     "quoted": '"user","item","rating"\r\n"007","Amélie","4,5"\r\n"7","B 2","3"\r\n"NA","Amélie","1"\r\n',
     "stray quotes": 'user,item,rating,note\n007,Amélie,4.5,12" disc\n7,B 2,3,"two\nlines"\nNA,Amélie,1,\n',

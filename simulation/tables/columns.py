@@ -9,7 +9,8 @@ from simulation.tables.forms import COPY_OR_ITEM, FIELDS, Form
 
 # The labels of columns that are read beside the fields: a field's time of day, and a column that has no role.
 CLOCK, OTHER = "clock of ", "column "
-_CLOCK = r"(1899-12-3\d )?\d{1,2}:\d\d[\d:.,]*(\s*[A-Za-z][A-Za-z.]*)?"  # A workbook dates its times of day in 1899.
+# A workbook dates its times of day in 1899.
+_CLOCK = r"(1899-12-3\d )?\d{1,2}:\d\d[\d:.,]*( ?[A-Za-z.]+)?( ?[+-][\d:]+)?"
 _DATE = (
     r".*(\d{1,4}[./-] ?\d{1,2}[./-] ?\d{2}|\d\W*[A-Za-z]{3,9}\W+\d\d|[A-Za-z]{3} \d+, \d{4}).*|(19|20)\d\d[01]\d{3,9}"
 )

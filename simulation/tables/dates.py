@@ -24,7 +24,6 @@ _CLOCK = (
 )
 _COMPACT = r"^((?:19|20|99|00)\d\d)([01]\d)([0-3]\d)(?:[T _-]?([0-2]\d):?([0-5]\d):?([0-5]\d)?(?:\.?\d{3})?)?(\D.*)?$"
 _ORDERS = {"day_first": "cba", "month_first": "cab", "year_first": "abc"}
-_SPELLING = "should be a date like the others, such as 2024-01-31 09:30"
 
 
 def is_numeric(cells: pl.Series) -> bool:
@@ -97,7 +96,9 @@ class Dates:
         if (unclear := days.select(pl.min_horizontal(orders) != pl.max_horizontal(orders)).to_series()).any():
             raise CellError(unclear, f"can be read in more than one way. Set {key}.dates to {' or '.join(orders)}")
         if (wrong := (days[orders[0]].is_null() & self._days.is_not_null()) | (self._ticks < 0)).any():
-            raise CellError(wrong, _SPELLING)
+            has_order = len(orders) == 1 and not days["day_first"].equals(days["month_first"])
+            like = f"the others, which are {orders[0].replace('_', ' ')}" if has_order else "2024-01-31 09:30"
+            raise CellError(wrong, f"should be a date like {like}")
         return (days[orders[0]] * TICKS_PER_DAY + self._ticks.fill_null(0)).cast(pl.Float64)
 
 
@@ -106,6 +107,8 @@ def likely_orders(columns: Iterable[Dates]) -> list[str]:
     days = _readings(pl.concat([pl.Series(dtype=pl.String), *(column.distinct for column in columns)]))
     most = max(cells.count() for cells in days)
     orders = [cells.name for cells in days if cells.count() == most]
+    if days["day_first"].equals(days["month_first"]) and "day_first" in orders:
+        orders.remove("month_first")
     # 13/02/24 could be in 2013; but read that way, the days of a month are spread over decades.
     spreads = days.select(pl.all().quantile(0.9) - pl.all().quantile(0.1)).fill_null(0).row(0, named=True)
     if any(spreads[order] <= spreads["year_first"] for order in orders if order != "year_first"):
@@ -162,7 +165,12 @@ def _readings(cells: pl.Series) -> pl.DataFrame:
     """Days since 1970 under each order, and null where there is no such date."""
     text = cells.str.to_lowercase().str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
     text = text.str.replace_all(r"(\d)([a-z])", "$1 $2").str.replace_all(r"([a-z])(\d)", "$1 $2")
-    parts = text.str.replace(r"^0+(?:\W0+\W0+)?\W*$", "0001-01-01").str.extract_groups(_DATE).struct.unnest()
+    # A placeholder is written by the system, so its order says nothing about the other dates.
+    parts = (
+        text.str.replace(r"^0+(?:\W0+\W0+)?\W*$|.*\b[29][09]99\b.*", "9999-12-31")
+        .str.extract_groups(_DATE)
+        .struct.unnest()
+    )
 
     def read(order: str) -> pl.Expr:
         year, month, day = (pl.col(part) for part in _ORDERS[order])

@@ -68,7 +68,7 @@ FIELDS = {
         "whole",
         "copies numcopies ncopies numberofcopies totalcopies copycount > stock stocklevel stockquantity onhand "
         "onhandcurrent quantity qty variantinventoryqty inventory holdings count itemcount units > instock",
-        "copies|quantity|qty|stock|avail|onhand|owned",
+        "copies|quantity|qty|stock|avail|onhand|owned|^total$",
     ),
     "title": Field("text", f"{_NAMES} > name > description"),
     "cost": Field("number", "cost > unitcost costprice costperitem purchaseprice > replacementcost"),

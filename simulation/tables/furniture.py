@@ -7,7 +7,9 @@ from simulation.tables.layout import LINE, Layout
 
 TOTAL = r"(?i)^\W*(?:(?:grand |sub[ -]?)?totals?|(?:printed|generated|exported)(?: on| at| by)?)\W*$"
 # "Total Recall" is a film, so these count only beside the sum of the rows above.
-_MAYBE_TOTAL = r"(?i)\b(?:(?:sub)?totals?|totaal|totale|sum|(?:zwischen)?summe|gesamt|all items)\b"
+_MAYBE_TOTAL = (
+    r"(?i)\b(?:(?:sub)?totals?|totaal|totale|sum|(?:zwischen)?summe|gesamt|(?:all|\d+) (?:items|titles|products))\b"
+)
 FOOTER = (
     r"(?i)^\W*(?:(?:report |date )?(?:printed|generated|exported|run)\b.*(?:\d[./:-]\d\d|\d \w+ \d{4}|\d, \d{4})"
     r"|(?:printed|generated|exported) by |page \d+ of|end of report|\d[\d,]* (?:rows?|records?)\b|total[\w ]*: *\d)"

@@ -16,8 +16,11 @@ _ROUNDED = r"^\d(?:[.,]\d+)?[Ee]\+\d\d$"
 
 
 def tidied(cells: pl.Series) -> pl.Series:
-    """Text without surrounding space or a guard against formulas, and null where that leaves nothing."""
-    return cells.cast(pl.String).str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
+    """Text with its accents composed, without surrounding space or a guard against formulas; null if blank."""
+    cells = cells.cast(pl.String)
+    if cells.str.contains(r"\p{M}").any():
+        cells = cells.str.normalize("NFC")
+    return cells.str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
 
 
 class Ids:
@@ -38,7 +41,7 @@ class Ids:
 
     def tidy(self, coded: pl.Series) -> pl.Series:
         """Only the new distinct ids are looked at, unless one of them needs tidying."""
-        self._some_untidy |= self._learn(coded).str.contains(rf"^\s|\s$|^$|{GUARDED}|{self._blank}").any()
+        self._some_untidy |= self._learn(coded).str.contains(rf"^\s|\s$|^$|\p{{M}}|{GUARDED}|{self._blank}").any()
         if self._some_untidy:
             texts = tidied(self._texts).str.replace(self._blank, "").replace("", None)
             coded = texts.cast(self._type).gather(coded.to_physical()).alias(self._name)

@@ -69,12 +69,15 @@ def layout_of_rows(rows: Mapping[int, list[str]], width: int, separator: str, wa
     if any(named.values()):
         return headed_at(max(named, key=lambda line: named[line]))
 
-    if len(filled) > 1 and width > 1 and rows[filled[0]] == [str(at) for at in range(width)]:
-        del filled[0]  # What pandas writes above columns that have no names.
+    # Above columns that have no names pandas writes their numbers, after a blank for its index.
+    numbers = [str(at) for at in range(width)]
+    index = 0
+    if len(filled) > 1 and width > 1 and rows[filled[0]] in (numbers, ["", *numbers[:-1]]):
+        index = rows[filled.pop(0)].index("0")
     # A title saved from a spreadsheet is padded with separators, so count the cells that are in use.
     least = min(width, max(2, len(wanted.form.required)))
     first = next((n for n in filled if len(rows[n]) == width and sum(map(bool, rows[n])) >= least), filled[0])
-    columns = _positions(rows[first], wanted)
+    columns = _positions(rows[first], index, wanted)
     if columns is None:
         return headed_at(first)
     # A short first row is a damaged row and not a title, unless it is all in one cell.
@@ -119,15 +122,17 @@ def _separator(splits: Mapping[str, Mapping[int, list[str]]]) -> tuple[str, int]
     return best
 
 
-def _positions(row: Sequence[str], wanted: Wanted) -> dict[str, int] | None:
-    """The columns of a table without a header, or None if `row` does not look like its data."""
+def _positions(row: Sequence[str], index: int, wanted: Wanted) -> dict[str, int] | None:
+    """The columns of a table without a header, after `index` others; or None if `row` does not look like its data."""
     form = wanted.form
-    fields = (form.required + form.optional[: form.positional])[: len(row)]
+    cells = row[index:]
+    fields = (form.required + form.optional[: form.positional])[: len(cells)]
     columns = {field: position for position, field in enumerate(fields)}
-    if fields[2:3] == ("time",) and len(row) > 3 and len(row[2]) <= 3 and re.fullmatch(r"\d{9,}", row[3]):
+    if fields[2:3] == ("time",) and len(cells) > 3 and len(cells[2]) <= 3 and re.fullmatch(r"\d{9,}", cells[3]):
         columns = {"user": 0, "item": 1, "time": 3}  # MovieLens: a rating stands before the time.
-    if fields[2:] == ("rating",) and "rating" in form.optional and not re.fullmatch(r"[\d.,]{1,4}", row[2]):
+    if fields[2:] == ("rating",) and "rating" in form.optional and not re.fullmatch(r"[\d.,]{1,4}", cells[2]):
         del columns["rating"]
+    columns = {field: index + at for field, at in columns.items()}
     numbered = {f: int(n) - 1 for f, n in wanted.named.items() if n.isdecimal() and 0 < int(n) <= len(row)}
     columns = {f: at for f, at in columns.items() if at not in numbered.values() and f not in wanted.absent} | numbered
     if wanted.missing(columns) or any(field not in numbered for field in (*wanted.named, *candidates(row, wanted))):

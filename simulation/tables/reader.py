@@ -123,13 +123,21 @@ class TableReader:
                 table.columns[name] = (cells.fill_null(False) if cells.dtype == pl.Boolean else cells).to_numpy()
         table.notes = self.notes(table.contents())
         if 1 < len(self._files) <= FILES_TOLD_APART:
-            table.notes[1:1] = [f"{Path(file).name}: {table.contents(at)}." for at, file in enumerate(self._files)]
+            table.notes[1:1] = self._notes_by_file(table)
         doubts.check(table, self._wanted)
         if "title" not in self._form.fields:
             table.columns.pop("title", None)
         if "user" in self._form.may_be_absent and "user" not in table.columns:
             table.columns["user"], table.ids["user"] = np.full(len(table), -1, np.int32), np.empty(0, object)
         return table
+
+    def _notes_by_file(self, table: Table) -> list[str]:
+        readings = {part: roles(layout, self._form.fields) for part, layout in self._layouts.items()}
+        differ = len(set(readings.values())) > 1
+        return [
+            f"{Path(self._files[part]).name}: {table.contents(part)}." + (f" {reading}" if differ else "")
+            for part, reading in readings.items()
+        ]
 
     def _headers(self) -> dict[str, str]:
         """The name or number of each field's column, in the first file that has it."""
@@ -169,6 +177,8 @@ class TableReader:
         frame = self._without_blanks(frame, [name for name in fields if name in self.ids], fields)
         if "user" in fields and (labels := self.ids["user"].matching(furniture.TOTAL)):
             frame = self._skip(frame, frame["user"].is_in(labels), _OF_TOTALS)
+        if "time" in fields and frame["time"].dtype == pl.String:
+            frame = self._skip(frame, frame["time"].str.contains("(?i)total"), _OF_TOTALS)
         measures = [name for name in fields if FIELDS[name].kind not in ("id", "text")]
         for name in measures:
             with self._blaming(frame, name):
