@@ -12,10 +12,10 @@ _HOMES = {
     "run": "experiment.running",
     "load": "results.storage",
     "Results": "results.results",
-    "rerank": "policies.ranking",
-    "Ranking": "policies.ranking",
-    "reference_weights": "policies.reference",
-    "Service": "engine.service",
+    "rerank": "policies.constrained.ranking",
+    "Ranking": "policies.constrained.ranking",
+    "reference_weights": "policies.constrained.reference",
+    "Service": "service",
     "tune": "studies.tuning",
     "plan": "studies.planning",
     "fit": "studies.fitting",
@@ -30,14 +30,14 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from simulation.engine.service import Service
     from simulation.errors import InputError, PolicyError, RunError
     from simulation.experiment.running import run
-    from simulation.policies.ranking import Ranking, rerank
-    from simulation.policies.reference import reference_weights
+    from simulation.policies.constrained.ranking import Ranking, rerank
+    from simulation.policies.constrained.reference import reference_weights
     from simulation.report import figures
     from simulation.results.results import Results
     from simulation.results.storage import load
+    from simulation.service import Service
     from simulation.studies.evaluation import evaluate
     from simulation.studies.fitting import fit
     from simulation.studies.planning import plan

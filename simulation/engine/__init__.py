@@ -2,6 +2,6 @@
 
 from simulation.engine.outcome import Outcome
 from simulation.engine.prepared import Prepared, prepare
-from simulation.engine.processes import simulate
+from simulation.engine.run import simulate
 
 __all__ = ["Outcome", "Prepared", "prepare", "simulate"]

@@ -9,13 +9,13 @@ import numpy as np
 
 from simulation.config import Config
 from simulation.config import policies as specs
-from simulation.kernels import state as codes
+from simulation.engine import state as codes
 from simulation.policies.custom import import_function
 from simulation.scenario import Scenario
 from simulation.scenario.market import Floats
 
 if TYPE_CHECKING:
-    from simulation.policies.limits import LimitedProgram
+    from simulation.policies.constrained.limits import LimitedProgram
     from simulation.policies.priced.pricer import Opening
 
 PRESSURES = {"none": codes.NO_PRESSURE, "probability": codes.PROBABILITY, "stock": codes.STOCK}
@@ -71,7 +71,7 @@ def prepare(scenario: Scenario, label: str, function: Any = None) -> Prepared:
             }
             ready.item_values, ready.user_values = market.mainstream, market.mainstream_taste
             if policy.limits:
-                from simulation.policies.limits import LimitedProgram
+                from simulation.policies.constrained.limits import LimitedProgram
 
                 ready.limits = LimitedProgram(policy.limits, market)
         case specs.Balance():

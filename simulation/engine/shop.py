@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import NEVER, TICKS_PER_DAY, ticks
+from simulation.compiled.lowering import State
+from simulation.engine import state as codes
+from simulation.engine.demands import A_RETURN, headroom, open_shop
+from simulation.engine.lists import state_program
 from simulation.engine.prepared import Prepared
+from simulation.engine.signals import refresh_all
 from simulation.errors import PolicyError
-from simulation.kernels import state as codes
-from simulation.kernels.handle import State
-from simulation.kernels.lists import state_program
-from simulation.kernels.shelves import A_RETURN, headroom, open_shop
-from simulation.kernels.signals import refresh_all
-from simulation.kernels.work import ROWS
+from simulation.policies.constrained.work import ROWS
 from simulation.policies.custom import CandidateList, StockView
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Stream

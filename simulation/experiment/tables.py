@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from simulation.clock import TICKS_PER_DAY
 from simulation.config.sweep import Case, as_cell
+from simulation.engine.state import EVENT_KINDS
 from simulation.experiment.checkpoints import Checkpoints
 from simulation.experiment.tasks import Record, Task
-from simulation.kernels.state import EVENT_KINDS
 from simulation.scenario.market import Market
 
 COUNTS = ("visits", "demands", "served", "lost", "waiting")

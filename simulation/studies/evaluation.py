@@ -16,7 +16,7 @@ from simulation.data import popularity as measures
 from simulation.data.dataset import Dataset, History
 from simulation.data.loading import load_dataset
 from simulation.experiment.session import Out, session
-from simulation.policies.ranking import rerank
+from simulation.policies.constrained.ranking import rerank
 from simulation.recommenders import Model, candidates_from, fit_model, model_name
 from simulation.recommenders.blocks import Block, over_blocks
 from simulation.report import study_figures

@@ -10,8 +10,8 @@ from scipy.sparse import block_array, coo_array, diags_array, eye_array
 from threadpoolctl import threadpool_limits
 
 from simulation.compiled import kernel
-from simulation.kernels.shelves import scrambled
-from simulation.kernels.work import Floats
+from simulation.engine.demands import scrambled
+from simulation.policies.constrained.work import Floats
 from simulation.policies.priced.customers import Customers, best_list, or_one
 
 # Up to this many variables the program is solved exactly.

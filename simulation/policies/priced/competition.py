@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.shelves import scrambled
+from simulation.engine.demands import scrambled
 from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.policies.priced.customers import Customers, best_list, or_one
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.work import Floats
+from simulation.policies.constrained.work import Floats
 from simulation.policies.priced.curves import lines, segment
 
 Singles = NDArray[np.float32]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.work import Floats
+from simulation.policies.constrained.work import Floats
 
 FIRM_RATE, FIRM_GAIN = -2, -1
 

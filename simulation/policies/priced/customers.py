@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import insert
-from simulation.kernels.work import Floats
+from simulation.engine.ordering import insert
+from simulation.policies.constrained.work import Floats
 from simulation.scenario import Scenario
 
 

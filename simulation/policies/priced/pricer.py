@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.kernels.work import Floats
+from simulation.policies.constrained.work import Floats
 from simulation.policies.priced.costs import Singles, Wholes
 from simulation.policies.priced.planner import Outlook, Plan, Planner
 from simulation.scenario import Scenario

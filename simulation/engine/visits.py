@@ -6,11 +6,11 @@ import numpy as np
 
 from simulation.clock import NEVER
 from simulation.compiled import kernel
-from simulation.kernels.handle import State
-from simulation.kernels.lists import make_list, put_in_play
-from simulation.kernels.shelves import demand, give_up, headroom, receive_next, scrambled
-from simulation.kernels.signals import room_of
-from simulation.kernels.state import (
+from simulation.compiled.lowering import State
+from simulation.engine.demands import demand, give_up, headroom, receive_next, scrambled
+from simulation.engine.lists import make_list, put_in_play
+from simulation.engine.signals import room_of
+from simulation.engine.state import (
     BAD_LIST,
     FINISHED,
     IN_PYTHON,
@@ -21,7 +21,7 @@ from simulation.kernels.state import (
     WANTS_REVIEW,
     WANTS_ROOM,
 )
-from simulation.kernels.work import SAME_PRESSURE
+from simulation.policies.constrained.work import SAME_PRESSURE
 
 
 @kernel

@@ -11,7 +11,7 @@ from numba.types import Array
 from numpy.typing import ArrayLike, NDArray
 
 from simulation.errors import InputError
-from simulation.kernels.rerank import NOT_FINITE, RELAXED, rerank_arrays
+from simulation.policies.constrained.arrays import NOT_FINITE, RELAXED, rerank_arrays
 
 Floats = NDArray[np.float64]
 

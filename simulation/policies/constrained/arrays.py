@@ -4,9 +4,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.kernels.ordering import list_by_weight
-from simulation.kernels.program import room, solve
-from simulation.kernels.work import GAIN, KEY, MAINSTREAM, ROOM, ROWS, SAME_KEY, SAME_WEIGHT, WEIGHT, Floats, Places
+from simulation.engine.ordering import list_by_weight
+from simulation.policies.constrained.program import room, solve
+from simulation.policies.constrained.work import (
+    GAIN,
+    KEY,
+    MAINSTREAM,
+    ROOM,
+    ROWS,
+    SAME_KEY,
+    SAME_WEIGHT,
+    WEIGHT,
+    Floats,
+    Places,
+)
 
 MET, RELAXED, NOT_FINITE = 0, 1, 2
 # Up to here, comparing every pair in vector registers beats a sort's mispredicted branches.

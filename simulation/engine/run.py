@@ -10,12 +10,12 @@ import numpy as np
 import simpy
 
 from simulation.clock import ticks
+from simulation.compiled.lowering import STATE
+from simulation.engine import visits as kernels
 from simulation.engine.outcome import Outcome, Stocktakes, measure
 from simulation.engine.prepared import Prepared
 from simulation.engine.shop import Shop
-from simulation.kernels import visits as kernels
-from simulation.kernels.handle import STATE
-from simulation.kernels.state import BAD_LIST, FINISHED, IN_PYTHON, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM
+from simulation.engine.state import BAD_LIST, FINISHED, IN_PYTHON, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Stream
 

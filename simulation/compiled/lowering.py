@@ -23,7 +23,7 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
-from simulation.kernels.state import ARRAYS
+from simulation.engine.state import ARRAYS
 
 _ROWS = {name: row for row, name in enumerate(ARRAYS)}
 

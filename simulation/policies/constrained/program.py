@@ -7,8 +7,8 @@ fill the rows of one `work` table, in candidate order, and call `solve`.
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.budget import meet, meet_uncapped
-from simulation.kernels.work import (
+from simulation.policies.constrained.budget import meet, meet_uncapped
+from simulation.policies.constrained.work import (
     CAP,
     GAIN,
     KEY,

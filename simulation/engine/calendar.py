@@ -6,7 +6,7 @@ SimPy waits for each in turn. Holding thousands of loans in its own heap would s
 from typing import Any
 
 from simulation.compiled import kernel
-from simulation.kernels.handle import State
+from simulation.compiled.lowering import State
 
 # Added to a delivery's turn, so that it follows the returns at its time.
 AFTER_RETURNS = 2**61

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.config.policies import Limit
-from simulation.kernels.ordering import list_by_weight
-from simulation.kernels.program import fill, solve, within_budget
-from simulation.kernels.work import CAP, GAIN, MAINSTREAM, WEIGHT
-from simulation.policies.ranking import Floats
-from simulation.policies.reference import Program
+from simulation.engine.ordering import list_by_weight
+from simulation.policies.constrained.program import fill, solve, within_budget
+from simulation.policies.constrained.ranking import Floats
+from simulation.policies.constrained.reference import Program
+from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, WEIGHT
 from simulation.scenario.market import Market
 
 TOLERANCE = 1e-9

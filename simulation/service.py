@@ -10,13 +10,13 @@ import numpy as np
 from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.config import ConfigLike, load_config
 from simulation.config.fields import MAX_DAYS
+from simulation.engine.lists import make_list, put_in_play
 from simulation.engine.prepared import function_of, prepare
 from simulation.engine.shop import Shop
+from simulation.engine.signals import raise_price, refresh
+from simulation.engine.state import DUAL, EMPTY, EVENT_KINDS, IN_PYTHON
+from simulation.engine.visits import expose, place_items
 from simulation.errors import InputError, suggest
-from simulation.kernels.lists import make_list, put_in_play
-from simulation.kernels.signals import raise_price, refresh
-from simulation.kernels.state import DUAL, EMPTY, EVENT_KINDS, IN_PYTHON
-from simulation.kernels.visits import expose, place_items
 from simulation.scenario.building import ScenarioBuilder
 
 

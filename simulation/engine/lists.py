@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.handle import State
-from simulation.kernels.ordering import list_by_key, list_by_weight
-from simulation.kernels.program import solve
-from simulation.kernels.signals import cost_by_age, price_at, price_clock
-from simulation.kernels.state import BALANCE, CONSTRAINED, DUAL, NO_PRESSURE, PRICED, UNCHANGED, XQUAD
-from simulation.kernels.work import GAIN, KEY, MAINSTREAM, ROOM, SAME_KEY
+from simulation.compiled.lowering import State
+from simulation.engine.ordering import list_by_key, list_by_weight
+from simulation.engine.signals import cost_by_age, price_at, price_clock
+from simulation.engine.state import BALANCE, CONSTRAINED, DUAL, NO_PRESSURE, PRICED, UNCHANGED, XQUAD
+from simulation.policies.constrained.program import solve
+from simulation.policies.constrained.work import GAIN, KEY, MAINSTREAM, ROOM, SAME_KEY
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.calendar import schedule, take_next
-from simulation.kernels.handle import State
-from simulation.kernels.signals import raise_price, refresh, refresh_all
-from simulation.kernels.state import DELIVERED, DUAL, GAVE_UP, LOST, NOBODY, QUEUED, RETURNED, SERVED, UNRELEASED
+from simulation.compiled.lowering import State
+from simulation.engine.calendar import schedule, take_next
+from simulation.engine.signals import raise_price, refresh, refresh_all
+from simulation.engine.state import DELIVERED, DUAL, GAVE_UP, LOST, NOBODY, QUEUED, RETURNED, SERVED, UNRELEASED
 
 EVERY_ITEM = A_RETURN = np.int64(-1)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from simulation.clock import TICKS_PER_DAY
 from simulation.compiled import kernel
-from simulation.kernels.handle import State
-from simulation.kernels.program import room
-from simulation.kernels.state import BALANCE, DUAL, EMPTY, NO_PRESSURE, PRICED, STOCK, UNRELEASED
+from simulation.compiled.lowering import State
+from simulation.engine.state import BALANCE, DUAL, EMPTY, NO_PRESSURE, PRICED, STOCK, UNRELEASED
+from simulation.policies.constrained.program import room
 
 # More than the logarithm of any period in ticks, so the price clock never runs backwards.
 _PERIOD_ON_THE_CLOCK = 64.0

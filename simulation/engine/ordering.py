@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulation.compiled import kernel
-from simulation.kernels.work import (
+from simulation.policies.constrained.work import (
     AFTER,
     BEFORE,
     KEY,
