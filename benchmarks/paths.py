@@ -11,11 +11,11 @@ import polars as pl
 import simulation
 from benchmarks import loan_logs
 from benchmarks.timing import row, seconds, shelfsim
-from benchmarks.visits import POLICIES
+from benchmarks.visits import POLICIES, one_run
 from simulation.config import load_config
 from simulation.config.data import Data
 from simulation.config.recommender import DEFAULTS
-from simulation.engine import prepare, simulate
+from simulation.engine.setup import Setup
 from simulation.policies.priced.bound import bound
 from simulation.scenario.building import ScenarioBuilder
 from simulation.tables import forms, read_table
@@ -64,10 +64,10 @@ def works(inputs, users, items):
     for name in DEFAULTS:
         yield f"candidates by {name}", partial(builder.build, load_config(config | {"recommender": name}))
     scenario = builder.build(load_config(config | {"policies": POLICIES}))
-    for label, policy in POLICIES.items():
+    for label in POLICIES:
         yield (
             f"a run under {label}",
-            lambda label=label, policy=policy: simulate(scenario, prepare(scenario, label, policy), 0),
+            lambda label=label: one_run(Setup.of(scenario, label)),
         )
     yield "the bound", partial(bound, scenario)
     service = simulation.Service(config, "stock_aware")

@@ -9,7 +9,7 @@ import simpy
 import simulation
 from benchmarks.timing import empty_timeouts, row, side_by_side
 from simulation.config import load_config
-from simulation.engine import prepare, simulate
+from simulation.engine.setup import Setup
 from simulation.policies.priced.bound import bound
 from simulation.scenario.building import ScenarioBuilder
 
@@ -29,12 +29,18 @@ POLICIES = {
 TIMEOUTS = 200_000
 
 
+def one_run(setup):
+    sim = simulation.Simulation.of(setup, 0)
+    sim.run()
+    return sim.metrics()
+
+
 def visit_cost(builder, config, label, short=60, long=260):
     """The seconds that one more visit takes, with metrics and the event log; and those of an empty timeout."""
     works = {"empty": partial(empty_timeouts, TIMEOUTS)}
     for days in (short, long):
         scenario = builder.build(load_config(config | {"days": days, "warmup_days": 0}))
-        works[days] = partial(simulate, scenario, prepare(scenario, label, config["policies"][label]), 0, events=True)
+        works[days] = partial(one_run, Setup.of(scenario, label))
     times = side_by_side(works, rounds=5)
     return (times[long] - times[short]) / ((long - short) * scenario.per_day), times["empty"] / TIMEOUTS
 
@@ -111,7 +117,7 @@ def main(inputs):
         f"{times['loop'] / 40_000 / (times['empty'] / TIMEOUTS):.1f} timeouts",
     )
     times = side_by_side(
-        {"the bound": partial(bound, scenario), "priced's set-up": partial(prepare, scenario, "priced")}, 3
+        {"the bound": partial(bound, scenario), "priced's set-up": partial(Setup.of, scenario, "priced")}, 3
     )
     for name, taken in times.items():
         row(name, f"{taken:.2f} s", f"{taken / costs['stock-aware'] / 1e6:.2f} million stock-aware visits")

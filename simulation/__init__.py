@@ -16,6 +16,7 @@ _HOMES = {
     "Ranking": "policies.constrained.ranking",
     "reference_weights": "policies.constrained.reference",
     "Service": "service",
+    "Simulation": "simulator",
     "tune": "studies.tuning",
     "plan": "studies.planning",
     "fit": "studies.fitting",
@@ -25,8 +26,8 @@ _HOMES = {
     "RunError": "errors",
 }
 __all__ = [
-    "InputError", "PolicyError", "Ranking", "Results", "RunError", "Service", "evaluate", "figures", "fit", "load",
-    "plan", "reference_weights", "rerank", "run", "tune",
+    "InputError", "PolicyError", "Ranking", "Results", "RunError", "Service", "Simulation", "evaluate", "figures",
+    "fit", "load", "plan", "reference_weights", "rerank", "run", "tune",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from simulation.results.results import Results
     from simulation.results.storage import load
     from simulation.service import Service
+    from simulation.simulator import Simulation
     from simulation.studies.evaluation import evaluate
     from simulation.studies.fitting import fit
     from simulation.studies.planning import plan

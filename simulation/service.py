@@ -8,16 +8,35 @@ from typing import Any
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.config import ConfigLike, load_config
-from simulation.config.fields import MAX_DAYS
-from simulation.engine.lists import make_list, put_in_play
-from simulation.engine.prepared import function_of, prepare
-from simulation.engine.shop import Shop
-from simulation.engine.signals import raise_price, refresh
-from simulation.engine.state import DUAL, EMPTY, EVENT_KINDS, IN_PYTHON
-from simulation.engine.visits import expose, place_items
+from simulation.config import ConfigLike
+from simulation.config.fields import MAX_COPIES, MAX_DAYS
+from simulation.engine import state as codes
+from simulation.engine import visits
+from simulation.engine.environment import LAST, Alarm
+from simulation.engine.hooks import IN_PYTHON
+from simulation.engine.setup import Setup
+from simulation.engine.shop import Shop, as_id
+from simulation.engine.stock import book, set_counts
 from simulation.errors import InputError, suggest
-from simulation.scenario.building import ScenarioBuilder
+from simulation.scenario.scenario import Timetable
+from simulation.simulator import set_up
+
+
+class LiveShop(Shop):
+    """A shop whose visits are only known once they have come."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.visit_times, self.visit_users = array("q"), array("i")
+        super().__init__(setup)
+
+    def past_visits(self) -> Timetable:
+        return np.array(self.visit_times), np.array(self.visit_users)
+
+    def run_processes(self, now: int) -> None:
+        """Let the policy's processes do what they would before a visit at `now`."""
+        self.env.run(Alarm(self.env, now, LAST))
+        self.end_pause(now)
+        self.env.run(Alarm(self.env, now, LAST))
 
 
 class Service:
@@ -31,17 +50,12 @@ class Service:
         self, config: ConfigLike, policy: str | None = None, overrides: Mapping[str, Any] | None = None
     ) -> None:
         """`policy` is a label in the config's `policies`; it may be left out if there is only one."""
-        config = load_config(config, overrides)
-        label = next(iter(config.policies)) if policy is None and len(config.policies) == 1 else policy
-        if label not in config.policies:
-            raise InputError(f"policy is {policy!r}, but should be a label. {suggest(str(policy), config.policies)}")
-        function = function_of(config, label)
-        scenario = ScenarioBuilder().build(config)
-        self._shop = Shop(scenario, prepare(scenario, label, function))
-        self._market = scenario.market
+        self._shop = shop = LiveShop(set_up(config, policy, overrides))
+        self._state, self._market = shop.state, shop.scenario.market
         self._users = {user: number for number, user in enumerate(self._market.users.tolist())}
-        self._releases = {self._item(item): ticks(day) for item, day in config.stock.releases.items()}
-        self._now, self._visit_times, self._visit_users = 0, array("q"), array("i")
+        releases = shop.scenario.config.stock.releases
+        self._releases = {shop.item_number(item): ticks(day) for item, day in releases.items()}
+        self._now = 0
         self._loans: defaultdict[tuple[int, str | None], list[int]] = defaultdict(list)
 
     def rank(self, user: str, time: float | None = None, exclude: Iterable[str] = (), shown: bool = True) -> list[str]:
@@ -50,29 +64,30 @@ class Service:
         `exclude` drops further items. With `shown=False` the visit leaves no trace: it adds no probability,
         and `priced` does not count it as traffic.
         """
-        shop, state, number = self._shop, self._shop.state, self._users.get(str(user))
-        excluded = [self._item(item) for item in exclude]
+        shop, state, visit, number = self._shop, self._state, self._state.visit, self._users.get(as_id(user))
+        excluded = [shop.item_number(item) for item in exclude]
         now = self._advance(time)
         if number is None:
             return []
-        if now >= shop.run["review_at"]:
-            shop.review(now, (np.array(self._visit_times), np.array(self._visit_users)))
-        put_in_play(state, number)
+        if shop.ranker.processes:
+            shop.run_processes(now)
+        visits.gather(state, number, state.table.offsets[number], state.table.offsets[number + 1])
         if excluded:
-            kept = np.flatnonzero(~np.isin(shop.playing[: shop.run["in_play"]], excluded))
-            shop.playing[: len(kept)], shop.slots[: len(kept)] = shop.playing[kept], shop.slots[kept]
-            shop.run["in_play"], shop.run["shown"] = len(kept), min(len(kept), shop.run["length"])
-        if shop.run["policy"] != IN_PYTHON or not shop.run["in_play"]:
-            make_list(state, number, now)
-        elif not place_items(state, shop.list_in_python(number, now)):
-            raise shop.bad_list(number, now)
+            kept = np.flatnonzero(~np.isin(visit.items[: visit.in_play], excluded))
+            visit.items[: len(kept)], visit.slots[: len(kept)] = visit.items[kept], visit.slots[kept]
+            visit.in_play = len(kept)
+        if visits.rank(state, now) == IN_PYTHON:
+            assert shop.ranker.rank_in_python is not None
+            visit.shown = shop.ranker.rank_in_python(number, now)
+            if not visits.place_items(state):
+                raise shop.ranker.blame(shop.bad_list(), now)
         if shown:
-            expose(state, number)
-            shop.run["visit"] += 1
-        if shown and shop.policy.opening:
-            self._visit_times.append(now)
-            self._visit_users.append(number)
-        return self._market.items[shop.playing[shop.order[: shop.run["shown"]]]].tolist()
+            visits.expose(state, now)
+            visit.number += 1
+        if shown and shop.ranker.processes:
+            shop.visit_times.append(now)
+            shop.visit_users.append(number)
+        return self._market.items[visit.items[visit.order[: visit.shown]]].tolist()
 
     def update(
         self,
@@ -83,47 +98,58 @@ class Service:
     ) -> None:
         """Set copies on the shelf, lengths of waiting lists or accumulated probabilities, by item id."""
         changes = [
-            (name, self._item(item), value)
+            (name, self._shop.item_number(item), value)
             for name, values in (("shelf", shelf), ("waiting", waiting), ("p", probability))
             for item, value in ({} if values is None else values).items()
         ]
+        for change in changes:
+            self._check(*change)
+        now, state = self._advance(time), self._state
         for name, number, value in changes:
-            if not (0 <= value <= 1 if name == "p" else 0 <= value < 2**53 and not value % 1):
-                allowed = "from 0 to 1" if name == "p" else "a whole number, 0 or more"
-                raise InputError(f"{name} of '{self._market.items[number]}' is {value}, but should be {allowed}.")
-        now = self._advance(time)
-        for name, number, value in changes:
-            self._shop.items[name][number] = value
-            refresh(self._shop.state, number, now)
+            counts = {
+                "shelf": state.stock.shelves["on_shelf"][number],
+                "waiting": state.stock.shelves["waiting"][number],
+            }
+            if name == "p":
+                state.items["p"][number] = value
+            else:
+                counts[name] = int(value)
+            set_counts(state, now, number, counts["shelf"], counts["waiting"])
 
     def record(self, kind: str, item: str, user: str | None = None, time: float | None = None, copies: int = 1) -> None:
-        """Apply one event, with its `kind` as in events.parquet. `copies` is the size of a delivery."""
-        if kind not in EVENT_KINDS:
-            raise InputError(f"kind is {kind!r}, which is no event. {suggest(str(kind), EVENT_KINDS)}")
-        shop, number = self._shop, self._item(item)
-        record, user = shop.items[number], user if isinstance(user, str) else None
-        from_queue = kind == "gave_up" or (kind == "served" and record["waiting"] > 0)
-        shelf = record["shelf"] + {"served": -1, "returned": 1, "delivered": copies}.get(kind, 0)
-        self.update({item: shelf}, {item: record["waiting"] + (kind == "queued") - from_queue}, time=time)
-        if shop.run["policy"] == DUAL and kind in ("served", "lost", "queued") and not from_queue:
-            raise_price(shop.run, record, self._now, shop.run["step"])
-        if user in self._users and kind in ("served", "queued", "gave_up") and len(shop.given):
-            table, at = self._market.candidates, self._users[user]
-            slots = slice(table.offsets[at], table.offsets[at + 1])
-            shop.given[slots][table.items[slots] == number] = kind != "gave_up"
-        if kind == "served" and shop.run["lends"]:
-            self._loans[number, user].append(self._now)
-            record["out"], record["lent_at"] = record["out"] + 1, record["lent_at"] + self._now
-        elif kind == "returned" and (number, user) in self._loans:
-            record["out"], record["lent_at"] = (record["out"] - 1, record["lent_at"] - self._loans[number, user].pop(0))
+        """Apply one event, with its `kind` as in events.parquet. `copies` is the size of a delivery or withdrawal."""
+        if kind not in codes.EVENT_KINDS:
+            raise InputError(f"kind is {kind!r}, which is no event. {suggest(str(kind), codes.EVENT_KINDS)}")
+        shop, number = self._shop, self._shop.item_number(item)
+        shelf, code = self._state.stock.shelves[number], codes.EVENT_KINDS.index(kind)
+        user = None if user is None or user != user else as_id(user)
+        if kind not in ("delivered", "withdrawn"):
+            copies = 1
+        if not 0 <= copies <= MAX_COPIES or copies % 1:
+            raise InputError(f"copies is {copies}, but should be a whole number from 0 to {MAX_COPIES:,}.")
+        if kind in ("served", "withdrawn"):
+            self._check("shelf", number, shelf["on_shelf"] - copies)
+        if kind == "gave_up":
+            self._check("waiting", number, shelf["waiting"] - 1)
+        now = since = self._advance(time)
+        if kind == "served" and shelf["waiting"]:
+            code = int(codes.SERVED_FROM_QUEUE)
+        if kind == "served" and self._state.stock.lends:
+            self._loans[number, user].append(now)
+        if kind == "returned" and (number, user) not in self._loans:
+            code = int(codes.DELIVERED)  # The service never counted it as on loan.
+        elif kind == "returned":
+            since = self._loans[number, user].pop(0)
             if not self._loans[number, user]:
                 del self._loans[number, user]
+        shop.make_room()
+        book(self._state, now, code, number, self._users.get(user, codes.NOBODY), int(copies), since)
+        shop.tell_observers()
 
-    def _item(self, item: str) -> int:
-        number = self._market.item_numbers.get(str(item))
-        if number is None:
-            raise InputError(f"{item!r} is not in the catalogue. Its ids are like {self._market.items[0]!r}.")
-        return number
+    def _check(self, name: str, number: int, value: float) -> None:
+        if not (0 <= value <= 1 if name == "p" else 0 <= value < 2**53 and not value % 1):
+            allowed = "from 0 to 1" if name == "p" else "a whole number, 0 or more"
+            raise InputError(f"{name} of '{self._market.items[number]}' is {value}, but should be {allowed}.")
 
     def _advance(self, time: float | None) -> int:
         if time is not None:
@@ -133,6 +159,6 @@ class Service:
                 )
             self._now = ticks(time)
         for number in [number for number, release in self._releases.items() if release <= self._now]:
-            self._shop.status[number] &= EMPTY
+            self._state.stock.status[number] &= codes.EMPTY
             del self._releases[number]
         return self._now

@@ -9,7 +9,7 @@ import pytest
 import simulation
 from simulation.config import Config, load_config
 from simulation.config.messages import sections_in
-from simulation.config.metrics import DIRECT_METRICS, METRICS
+from simulation.config.metrics import METRICS
 from simulation.config.yaml import parse_yaml
 from tests.worlds import ROOT, scored, table
 
@@ -73,7 +73,7 @@ def test_the_reference_has_every_key_and_metric():
         for name, field in section.model_fields.items():
             assert re.search(rf"[`.]{name}[`.]", reference), name
             sections += [each for each in sections_in(field.annotation) if each not in sections]
-    assert [name for name in METRICS + DIRECT_METRICS if f"`{name}`" not in model] == []
+    assert [name for name in METRICS if f"`{name}`" not in model] == []
 
 
 def test_init_writes_the_quick_start_and_overwrites_nothing(shelfsim, here):

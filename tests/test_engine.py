@@ -94,6 +94,38 @@ def test_one_item_waits_as_erlang_c_says():
     assert_covers(results, "fill_rate", 1 - 4 * ERLANG_B / (4 - 3 * (1 - ERLANG_B)))
 
 
+def test_each_item_has_the_loans_that_its_own_rows_give():
+    scores = table("user item score", *[("u", item, 1) for item in "abc"])
+    loans = table("item days", ("b", 7), ("a", 1), ("a", 2), ("gone", 30))
+    stock = {"copies": 500, "loan_days": {"file": loans}, "on_loan": {"file": table("item days", ("a", 1.5), ("b", 3))}}
+    sim = simulation.Simulation(one_item({"data": {"scores": scores}, "list_length": 3, "days": 900, "stock": stock}))
+    assert sim.scenario.mean_loans.tolist() == [1.5, 7, 10]
+    sim.run()
+    times = sim.events().groupby(["item", "kind"])["time"].agg(list)
+    assert (times["a", "returned"][0], times["b", "returned"][0]) == (0.5, 4)
+    for item, lengths in (("a", {1, 2}), ("b", {7}), ("c", {1, 2, 7, 30})):
+        lent = np.array(times[item, "served"])
+        gaps = [set(np.round(back - lent, 6)) & {1, 2, 7, 30} for back in times[item, "returned"][1:]]
+        assert set.union(*gaps) == lengths and all(gaps)
+
+
+def test_a_run_of_no_time_is_refused():
+    with pytest.raises(simulation.InputError, match="at least a second"):
+        simulation.run(one_item({"days": 1e-12}))
+
+
+def test_a_huge_event_log_is_kept_only_on_request(monkeypatch):
+    config = world({"stock": {"restock": {"every_days": 0.01, "quantity": 1}}})
+    for module in ("experiment.running", "scenario.checks"):
+        monkeypatch.setattr(f"simulation.{module}.USUAL_LOG", 20_000)
+    results = simulation.run(config)
+    assert results.events is None and any("events: true" in note for note in results.notes)
+    assert len(simulation.run(config, {"events": True}).events) > 2 * 15 * 1999
+    monkeypatch.setattr("simulation.scenario.checks.LARGEST_LOG", 25_000)
+    with pytest.raises(simulation.InputError, match="past the limit of 25,000"):
+        simulation.run(config, {"events": True})
+
+
 def test_a_reorder_point_fills_what_the_textbook_says():
     # With backorders the position is uniform on r+1..r+Q, and a demand is filled if lead-time demand is under it.
     from scipy.stats import poisson

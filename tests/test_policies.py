@@ -111,6 +111,11 @@ def test_a_service_shows_the_simulators_lists(label, name):
     assert checked > 20
 
 
+def test_a_service_takes_whole_floats_for_ids():
+    service = Service({"data": {"scores": table("user item score", (7, 1, 2), (7, 2, 1))}, "policies": {"none": {}}})
+    assert service.rank(7.0, exclude=[np.float64(1)]) == service.rank(7, exclude=[1]) == ["2"]
+
+
 def test_a_service_refuses_what_cannot_be():
     service = Service(world(), "hide")
     service.rank("u0", time=3)

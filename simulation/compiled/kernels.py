@@ -1,42 +1,94 @@
-"""Compile kernels with numba, and keep the machine code between starts."""
+"""Compile kernels with numba when they are first called, and keep the machine code between starts."""
 
 import hashlib
 import inspect
 import os
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numba
-import platformdirs
+from simulation.errors import InputError
+
+PACKAGE = Path(__file__).parents[1]
+# Each file directly in these folders is a part of its own, as is each folder in them. All may call the engine.
+PARTS = (PACKAGE / "policies", PACKAGE / "choice")
+
+
+class Kernel:
+    """A function for `numba.njit`. Defining one imports nothing, so it can stand beside a config's settings."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.py_func, self.targetoptions = function, {"error_model": "numpy", **options}  # numba reads both to inline.
+        self._callbacks: dict[tuple[type, ...], Any] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        from simulation.compiled.lowering import numba
+
+        if numba.config.DISABLE_JIT:
+            raise InputError("shelfsim's kernels cannot run under NUMBA_DISABLE_JIT. Unset it.")
+        return self._cached(numba.njit(self.py_func, **self.targetoptions))
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets other kernels call this one."""
+        return self.dispatcher._numba_type_
+
+    def entry(self, *kinds: Any) -> Callable[..., Any]:
+        """The kernel for arguments of these kinds, to call without numba looking at their types each time."""
+        from simulation.compiled.lowering import numba_type
+
+        return self.dispatcher.compile(tuple(map(numba_type, kinds)))
+
+    def address(self, *kinds: type) -> int:
+        """Where the kernel can be called as a C function that takes arguments of these kinds and returns an int."""
+        if kinds not in self._callbacks:
+            from simulation.compiled.lowering import c_function
+
+            callback = self._cached(c_function(self.py_func, kinds, self.targetoptions))
+            callback.compile()
+            self._callbacks[kinds] = callback
+        return self._callbacks[kinds].address
+
+    def _cached(self, compiled: Any) -> Any:
+        from numba import config
+
+        # numba picks the folder when caching is switched on, so the setting is restored at once.
+        usual, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(Path(inspect.getfile(self.py_func)))
+        try:
+            compiled.enable_caching()
+        except RuntimeError:
+            pass  # No folder is writable: compile at every start.
+        finally:
+            config.CACHE_DIR = usual
+        return compiled
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """`numba.njit` with a disk cache that also works where the install is read-only.
+    """Make a function a Kernel. `options` are numba's."""
+    return partial(kernel, **options) if function is None else Kernel(function, **options)
 
-    numba notices edits to a kernel's own file only. Here the cache is named after the whole folder,
-    so kernels in one folder may call each other.
-    """
-    if function is None:
-        return partial(kernel, **options)
-    compiled = numba.njit(function, **{"error_model": "numpy", **options})
-    if numba.config.DISABLE_JIT:
-        return compiled
-    # numba picks the folder when caching is switched on, so the setting is restored at once.
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable: compile at every start.
-    finally:
-        numba.config.CACHE_DIR = usual
-    return compiled
+
+def sources_of(file: Path) -> list[Path]:
+    """The files whose edits make the machine code of a kernel in `file` stale. numba itself would watch only one."""
+    own = [file] if file.parent in PARTS else _compiled_in(file.parent)
+    engine = _compiled_in(PACKAGE / "engine") if any(file.is_relative_to(folder) for folder in PARTS) else []
+    return [*own, *engine, *_compiled_in(PACKAGE / "compiled"), PACKAGE / "clock.py"]
 
 
 @cache
-def _cache_folder(sources: Path) -> str:
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources.glob("*.py"))))
+def _compiled_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("*.py")) if b"simulation.compiled" in path.read_bytes()]
+
+
+@cache
+def _cache_folder(file: Path) -> str:
+    import platformdirs
+
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources_of(file)))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("shelfsim") / "kernels"
     return str(Path(root, digest.hexdigest()[:16]))

@@ -1,6 +1,5 @@
-"""Who comes and what they take: the `arrivals`, `choice` and `direct` sections."""
+"""Who comes: the `arrivals` and `direct` sections."""
 
-import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -48,17 +47,6 @@ class Arrivals(Reading):
         return self
 
 
-class Choice(Section):
-    model: Literal["accumulate", "sample"] = "accumulate"
-    """How exposure becomes demand. `plan` and `fit` default to `sample`."""
-    rate: Positive = 0.3
-    """Expected demands from one full list."""
-    repeat: bool = False
-    """Whether a user may be offered an item again after getting it."""
-    sensitivity: NonNegative = 0.0
-    """γ: how fast demand falls as an item's gain drops below the user's best."""
-
-
 class Direct(Reading):
     share: Annotated[float, Field(ge=0, lt=1), NOT_BOOL] | None = None
     """The share of all demand that is direct, spread by popularity."""
@@ -73,10 +61,3 @@ class Direct(Reading):
         if self.covers == "all" and self.file is None:
             raise ValueError("has covers: all, which goes with file")
         return self
-
-
-def discounts(list_length: int) -> list[float]:
-    """The discount of each position in a list (Eq. 4.15), scaled to sum to 1."""
-    raw = [1 / math.log2(position + 1) for position in range(1, list_length + 1)]
-    total = sum(raw)
-    return [discount / total for discount in raw]

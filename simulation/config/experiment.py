@@ -7,8 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 
+from simulation.config.any_policy import AnyPolicy, Unnamed
+from simulation.config.choice import Choice, discounts
 from simulation.config.data import Data
-from simulation.config.demand import Arrivals, Choice, Direct, discounts
+from simulation.config.demand import Arrivals, Direct
 from simulation.config.document import Origin, with_keys
 from simulation.config.evaluate import Evaluate
 from simulation.config.fields import (
@@ -24,14 +26,19 @@ from simulation.config.fields import (
 )
 from simulation.config.fit import Fit
 from simulation.config.messages import explain
+from simulation.config.metrics import METRICS
+from simulation.config.own import Metric, Process
 from simulation.config.plan import Plan
-from simulation.config.policies import Constrained, Policy, Unnamed, Xquad
+from simulation.config.policies import NEEDS_HISTORY
 from simulation.config.recommender import Recommender
+from simulation.config.registry import POLICIES
 from simulation.config.stock import Stock
 from simulation.config.tune import Tune
-from simulation.errors import InputError
+from simulation.errors import InputError, suggest
 
 MAX_VISITS = 100_000_000
+SECOND = 1 / 86_400
+OTHER_COLUMNS = "run", "policy", "replication", "bound", "bound_share"
 DEFAULT_POLICIES = {
     "baseline": {"name": "none"},
     "hide": {"name": "none", "hide_out_of_stock": True},
@@ -82,12 +89,18 @@ class Config(Section):
     direct: Direct | None = None
     """Customers who ask for an item themselves."""
     stock: Stock = Field(default_factory=Stock)
-    policies: dict[Id, Policy] = Field(default=DEFAULT_POLICIES, validate_default=True, min_length=1)
+    policies: dict[Id, AnyPolicy] = Field(default=DEFAULT_POLICIES, validate_default=True, min_length=1)
     """The policies to compare, by label. The one labelled `baseline`, or else the first, is the baseline."""
+    processes: list[Process] = []
+    """SimPy processes of your own, which act on every run."""
+    metrics: dict[Id, Metric] = {}
+    """Metrics of your own, each by the name of its column."""
     bound: bool = False
     """Add an upper bound on `value` to each row."""
     events: bool | None = None
     """Keep the events of every run, or of none. The default is the first replication, without a sweep."""
+    lists: bool = False
+    """Keep every list that is shown, in every run."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """Dotted keys, each with a list of values. Every combination is run."""
     tune: Tune | None = None
@@ -98,7 +111,7 @@ class Config(Section):
     _origin: Origin = PrivateAttr(default_factory=Origin)
     _document: dict[str, Any] = PrivateAttr(default_factory=dict)
 
-    @field_validator("policies", mode="before", json_schema_input_type=dict[str, Policy | str | Unnamed | None])
+    @field_validator("policies", mode="before", json_schema_input_type=dict[str, AnyPolicy | str | Unnamed | None])
     @classmethod
     def _name_policies(cls, policies: Any) -> Any:
         """Let `mine: function` and `priced: {}` stand for mappings with a name."""
@@ -147,6 +160,24 @@ class Config(Section):
         copy._document, copy._origin = {}, Origin(self._origin.name, self.folder)
         return copy
 
+    def own_code(self, label: str) -> dict[str, Any]:
+        """The users' own code that one policy's runs use, as import paths or objects, by dotted key."""
+        policy = self.policies[label].name
+        code = {} if isinstance(policy, str) and policy in POLICIES else {f"policies.{label}.name": policy}
+        if self.choice.is_own:
+            code["choice.model"] = self.choice.model
+        code |= {f"processes.{at}.name": process.name for at, process in enumerate(self.processes)}
+        return code | {f"metrics.{name}.name": metric.name for name, metric in self.metrics.items()}
+
+    @property
+    def lacks_history(self) -> bool:
+        return self.data.scores is not None and self.data.history is None
+
+    @property
+    def relevant_top(self) -> int:
+        """How many candidates are relevant; 0 where that goes by their scores."""
+        return 0 if self.relevant.min_score is not None else self.relevant.top or 20
+
     @property
     def folder(self) -> Path:
         """What paths and import paths are relative to."""
@@ -158,7 +189,9 @@ class Config(Section):
         return (self.folder / Path(self._origin.name).name).resolve()
 
     def _conflicts(self) -> Iterator[tuple[str, str]]:
-        if self.warmup_days >= self.days:
+        if self.days < SECOND:
+            yield "days", f"is {self.days:g}, but a run should last at least a second ({SECOND:.3g} days)"
+        elif self.warmup_days > self.days - SECOND / 2:
             yield "warmup_days", f"is {self.warmup_days:g}, but should be less than days ({self.days:g})"
         most = 1 / discounts(self.list_length)[0]
         if self.choice.rate > most:
@@ -179,21 +212,22 @@ class Config(Section):
             )
         if self.data.scores is not None and self.recommender.name is not None:
             yield "recommender", "is set, but data.scores already holds a recommender's output; remove one"
-        if self.data.scores is not None and self.data.history is None:
-            for key in self._needing_history():
-                other = ", or set it to equal" if key == "stock.copies.by" else ""
-                yield key, f"needs each user's history, which scores alone lack; add data.history{other}"
-
-    def _needing_history(self) -> Iterator[str]:
-        if self.arrivals.users == "activity":
-            yield "arrivals.users"
-        if self.stock.copies.total is not None and self.stock.copies.by == "popularity":
-            yield "stock.copies.by"
-        if self.direct and self.direct.file is None:
-            yield "direct.share"
+        if self.lacks_history:
+            yield from self._needing_history()
         for label, policy in self.policies.items():
-            if isinstance(policy, Xquad):
-                yield f"policies.{label}"
-            # An item table may give the mainstream scores; that is checked once it is read.
-            if isinstance(policy, Constrained) and policy.beta is not None and self.data.items is None:
-                yield f"policies.{label}.beta"
+            for key, problem in policy.conflicts(self):
+                yield f"policies.{label}.{key}".rstrip("."), problem
+        for name in self.metrics:
+            if name in (*METRICS, *OTHER_COLUMNS, *self.sweep) or name.endswith(("_low", "_high")):
+                yield f"metrics.{name}", "has the name of another column of the results; choose a new one"
+        for key, name in self.tune.metrics() if self.tune else ():
+            if name not in (*METRICS, *self.metrics) and not name.startswith("shown_"):
+                yield key, f"names no metric in '{name}'. {suggest(name, [*METRICS, *self.metrics])}".rstrip(".")
+
+    def _needing_history(self) -> Iterator[tuple[str, str]]:
+        if self.arrivals.users == "activity":
+            yield "arrivals.users", NEEDS_HISTORY
+        if self.stock.copies.total is not None and self.stock.copies.by == "popularity":
+            yield "stock.copies.by", f"{NEEDS_HISTORY}, or set it to equal"
+        if self.direct and self.direct.file is None:
+            yield "direct.share", NEEDS_HISTORY

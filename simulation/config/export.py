@@ -1,5 +1,6 @@
 """A config as plain values again, to store beside results or to hand back ready to run."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from simulation.config.experiment import Config
 from simulation.config.fields import Section, anchored, is_frame
 
+_CODE_KEY = re.compile(r"choice\.model|processes(\.\d+)?(\.name)?|(policies|metrics)\.[^.]+(\.name)?")
 _FILE_KEYS = "data.ratings data.scores data.log data.history data.items stock.copies stock.loan_days".split()
 
 
@@ -44,13 +46,22 @@ def runnable(config: Config) -> dict[str, Any]:
 def standalone(config: Config, given_only: bool = False) -> dict[str, Any]:
     """The config as it would run from any folder: what was relative to its own is made absolute."""
     document = exported(config, lambda key, value: value, given_only)
-    for policy in document.get("policies", {}).values():
-        module, function = split_import_path(policy["name"] if isinstance(policy["name"], str) else "")
-        if module and (file := local_module(module, config.folder)):
-            policy["name"] = f"{file}:{function}"
+    named = [
+        *document.get("policies", {}).values(),
+        *document.get("metrics", {}).values(),
+        *document.get("processes", ()),
+    ]
+    for section, key in [*((each, "name") for each in named), (document.get("choice", {}), "model")]:
+        if key in section:
+            section[key] = _absolute_code(section[key], config.folder)
     for key, values in document.get("sweep", {}).items():
         document["sweep"][key] = [_absolute(key, value, config.folder) for value in values]
     return document
+
+
+def _absolute_code(name: Any, folder: Path) -> Any:
+    module, attribute = split_import_path(name if isinstance(name, str) else "")
+    return f"{file}:{attribute}" if module and (file := local_module(module, folder)) else name
 
 
 def split_import_path(path: str) -> tuple[str, str]:
@@ -74,4 +85,6 @@ def _absolute(key: str, value: Any, folder: Path) -> Any:
         return {name: _absolute(f"{key}.{name}", entry, folder) for name, entry in value.items()}
     if isinstance(value, list):
         return [_absolute(key, entry, folder) for entry in value]
+    if _CODE_KEY.fullmatch(key):
+        return _absolute_code(value, folder)
     return anchored(value, folder) if isinstance(value, str) and names_a_file(key) else value

@@ -55,7 +55,9 @@ def without_inputs(value: Any) -> Any:
         return copy
     if isinstance(value, dict):
         return {key: without_inputs(entry) for key, entry in value.items()}
-    return "detached" if is_frame(value) or callable(value) else value
+    if isinstance(value, list):
+        return [without_inputs(entry) for entry in value]
+    return value if isinstance(value, str | int | float | tuple | Path | None) else "detached"
 
 
 def files_named(name: str | Path, folder: Path) -> list[Path]:

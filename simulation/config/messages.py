@@ -6,19 +6,18 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from simulation.config.any_policy import TAGS
 from simulation.config.document import Origin
-from simulation.config.policies import BUILT_IN, Custom
 from simulation.errors import suggest
 
 MOST_SHOWN = 10
-TAGS: dict[Any, type[BaseModel]] = {f"<{name}>": kind for name, kind in (BUILT_IN | {"custom": Custom}).items()}
 
 
 def explain(error: ValidationError, root: type[BaseModel], origin: Origin) -> str:
     """One line for each mistake."""
     findings = error.errors()
     # A misspelt policy name makes all its settings unknown; only the name is worth reporting.
-    misnamed = {found["loc"][:-1] for found in findings if found["loc"][-2:] == ("<custom>", "name")}
+    misnamed = {found["loc"][:-1] for found in findings if found["loc"][-2:] == ("<own>", "name")}
     lines = []
     for found in findings:
         path, value = found["loc"], found["input"]

@@ -1,118 +1,66 @@
-"""The settings of each policy."""
+"""What every policy's settings have in common. Each policy is a subclass, in `simulation/policies`."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from __future__ import annotations
 
-from pydantic import Discriminator, Field, PlainValidator, Tag, WithJsonSchema, model_validator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from simulation.config.fields import NOT_BOOL, NonNegative, Number, Positive, Section, Share
-from simulation.errors import suggest
+from simulation.config.fields import Section
+
+if TYPE_CHECKING:
+    from simulation.config.experiment import Config
+    from simulation.data.dataset import Dataset
+    from simulation.engine import Ranker, Shop
+    from simulation.scenario import Scenario
+
+# A key within the policy, or "" for the whole of it; and what is wrong with that.
+Problem = tuple[str, str]
+NEEDS_HISTORY = "needs each user's history, which scores alone lack; add data.history"
 
 
-class BasePolicy(Section):
+class Policy(Section):
+    name: Any
     hide_out_of_stock: bool = False
     """Drop items with an empty shelf before ranking."""
 
+    always_hides: ClassVar[bool] = False
 
-class Unchanged(BasePolicy):
-    name: Literal["none"]
+    def start(self, shop: Shop, prepared: Any) -> Ranker:
+        """The policy at work in one run, with state of its own."""
+        raise NotImplementedError
 
+    def prepare(self, scenario: Scenario) -> Any:
+        """Whatever is slow to work out and the same in every replication. Runs must not change it."""
 
-class Limit(Section):
-    column: str
-    """A numeric column of the item table."""
-    min: Number | None = None
-    """The least weighted mean of that column."""
-    max: Number | None = None
-    """The greatest weighted mean of that column."""
+    @property
+    def hides(self) -> bool:
+        return self.hide_out_of_stock or self.always_hides
 
-    @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if not self.given("min", "max"):
-            raise ValueError("needs min, max or both")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("has min above max")
-        return self
+    @property
+    def reads_relevant(self) -> bool:
+        """Whether the `relevant` section affects it."""
+        return False
 
+    def tuning_ranges(self) -> dict[str, tuple[float, float]]:
+        """The settings that `tune` searches by default."""
+        return {}
 
-class Constrained(BasePolicy):
-    name: Literal["constrained"]
-    pressure: Literal["probability", "stock", "none"] = "probability"
-    """What the stock constraint sees."""
-    alpha: Share = 0.5
-    """α: at 0 any candidate may move up, at 1 only the relevant ones."""
-    c: NonNegative = 0.5
-    """The pressure above which an item is held back."""
-    beta: Annotated[float, Field(gt=0, allow_inf_nan=True), NOT_BOOL] | None = None
-    """β: the long-tail budget, as a multiple of the user's own mainstream score."""
-    limits: list[Limit] = []
-    """Further linear limits on the weights."""
+    def effort(self, visits: float) -> float:
+        """Roughly how long a run takes, in plain visits."""
+        return visits + 5000
 
+    def conflicts(self, config: Config) -> Iterator[Problem]:
+        """What does not go with the rest of the config."""
+        return iter(())
 
-class Balance(BasePolicy):
-    name: Literal["balance"]
-    strength: Share = 0.1
-    """How much a low shelf discounts a gain. 1 is the published rule."""
+    def check_data(self, dataset: Dataset) -> Iterator[Problem]:
+        """What the files lack."""
+        return iter(())
 
+    def check_scenario(self, scenario: Scenario) -> Iterator[Problem]:
+        """What only shows once the candidates are known."""
+        return iter(())
 
-class Dual(BasePolicy):
-    name: Literal["dual"]
-    step: NonNegative = 0.01
-    """How far a price rises with each demand."""
-    target: Positive = 0.8
-    """The share of supply that demand is steered to."""
-
-
-class Relative(BasePolicy):
-    name: Literal["relative"]
-    strength: NonNegative = 0.3
-    """How much of an item's mean gain over all users is subtracted."""
-
-
-class Xquad(BasePolicy):
-    name: Literal["xquad"]
-    weight: Share = 0.3
-    """The weight of matching the user's mix of head and tail."""
-
-
-class Priced(BasePolicy):
-    name: Literal["priced"]
-
-
-def _as_function(value: Any) -> Any:
-    if callable(value) or (isinstance(value, str) and (":" in value or "." in value)):
-        return value
-    raise ValueError(f"is not a policy. {suggest(str(value), BUILT_IN)} Name a function of your own as module:function")
-
-
-class Custom(BasePolicy):
-    name: Annotated[Any, PlainValidator(_as_function), WithJsonSchema({"type": "string", "pattern": "[.:]"})]
-    """A function of your own, or its import path as `module:function`."""
-    options: dict[str, Any] = {}
-    """Keyword arguments for that function."""
-
-
-BUILT_IN: dict[str, type[BasePolicy]] = {
-    get_args(kind.model_fields["name"].annotation)[0]: kind
-    for kind in (Unchanged, Constrained, Balance, Dual, Relative, Xquad, Priced)
-}
-
-
-def _kind(policy: Any) -> str:
-    name = policy.get("name") if isinstance(policy, dict) else getattr(policy, "name", None)
-    return f"<{name}>" if isinstance(name, str) and name in BUILT_IN else "<custom>"
-
-
-Policy = Annotated[
-    Annotated[Unchanged, Tag("<none>")]
-    | Annotated[Constrained, Tag("<constrained>")]
-    | Annotated[Balance, Tag("<balance>")]
-    | Annotated[Dual, Tag("<dual>")]
-    | Annotated[Relative, Tag("<relative>")]
-    | Annotated[Xquad, Tag("<xquad>")]
-    | Annotated[Priced, Tag("<priced>")]
-    | Annotated[Custom, Tag("<custom>")],
-    Discriminator(_kind),
-]
-
-# For editors: a policy that takes its name from its label.
-Unnamed = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "not": {"required": ["name"]}})]
+    def columns(self, shop: Shop) -> dict[str, float]:
+        """Further metrics, which every policy that is compared with this one gets too."""
+        return {}

@@ -11,7 +11,6 @@ from typing import Any
 from simulation.config.document import leading_name, plain
 from simulation.config.experiment import Config
 from simulation.config.fields import is_frame
-from simulation.config.policies import Constrained
 from simulation.errors import InputError, suggest
 
 MAX_CASES = 20_000
@@ -84,7 +83,7 @@ def _at(config: Config, point: dict[str, Any]) -> Config:
 
 def _values(config: Config, key: str) -> list[Any]:
     section, values = key.partition(".")[0], config.sweep[key]
-    if section in ("sweep", "bound", "events", "tune", "plan", "fit", "evaluate"):
+    if section in ("sweep", "bound", "events", "lists", "metrics", "tune", "plan", "fit", "evaluate"):
         raise config.error(f"sweep.{key}", "changes no run, so it cannot be swept. Set it once, outside the sweep.")
     if section == "policies" and policy_of(key, config.policies) is None:
         cure = suggest(key.removeprefix("policies.").partition(".")[0], config.policies)
@@ -104,4 +103,4 @@ def _affects(config: Config, key: str, label: str) -> bool:
         return True
     policy = config.policies[label]
     may_change = any(f"policies.{label}{part}" in config.sweep for part in ("", ".name", ".pressure"))
-    return may_change or (isinstance(policy, Constrained) and policy.pressure != "none")
+    return may_change or policy.reads_relevant

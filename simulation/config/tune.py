@@ -6,8 +6,6 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from simulation.config.fields import Id, Number, PositiveCount, Section
-from simulation.config.metrics import DIRECT_METRICS, METRICS
-from simulation.errors import suggest
 
 
 class Requirement(NamedTuple):
@@ -22,17 +20,11 @@ class Requirement(NamedTuple):
         if not found:
             raise ValueError("should be like 'served_share >= 0.95'")
         metric, sign, level, percent = found.groups()
-        return cls(_known_metric(metric), 1 if sign[0] in ">≥" else -1, float(level) / (100 if percent else 1))
+        return cls(metric, 1 if sign[0] in ">≥" else -1, float(level) / (100 if percent else 1))
 
     def shortfall(self, value: float) -> float:
         """Above 0 where it is not met. An empty metric meets nothing."""
         return self.sign * (self.level - value) if value == value else 1.0
-
-
-def _known_metric(name: str) -> str:
-    if name not in METRICS + DIRECT_METRICS and not name.startswith("shown_"):
-        raise ValueError(f"names no metric. {suggest(name, METRICS)}")
-    return name
 
 
 def _a_requirement(text: str) -> str:
@@ -45,7 +37,7 @@ class Tune(Section):
     """The label of the policy. The default is the one that `search` names, or the first with settings."""
     search: dict[str, tuple[Number, Number]] = {}
     """Dotted keys, each with `[low, high]`. The default is the sweep's ranges, or the policy's own settings."""
-    metric: Annotated[str, AfterValidator(_known_metric)] = "value"
+    metric: str = "value"
     """What to improve."""
     direction: Literal["maximise", "minimise"] | None = None
     """The default is whichever is better for the metric."""
@@ -60,3 +52,8 @@ class Tune(Section):
             if low >= high:
                 raise ValueError(f"searches {key} from {low:g} to {high:g}; write [low, high]")
         return self
+
+    def metrics(self) -> list[tuple[str, str]]:
+        """Each metric that it names, after the dotted key that does."""
+        limited = [(f"tune.limits.{at}", Requirement.parse(text).metric) for at, text in enumerate(self.limits)]
+        return [("tune.metric", self.metric), *limited]

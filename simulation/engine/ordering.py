@@ -1,24 +1,21 @@
-"""Pick the best few of the items in play, with ties in candidate order."""
+"""Pick the best few of the items in play, with ties in candidate order.
+
+`work` is a scratch table with a row for each quantity and a column for each place.
+"""
 
 import numpy as np
 
-from simulation.compiled import kernel
-from simulation.policies.constrained.work import (
-    AFTER,
-    BEFORE,
-    KEY,
-    NONE_YET,
-    SAME_KEY,
-    SAME_WEIGHT,
-    SPARE,
-    SPARE_TOO,
-    WEIGHT,
-    Floats,
-    Places,
-    largest_size,
-    select,
-)
+from simulation.compiled import Floats, Places, kernel
+from simulation.compiled.lowering import lowest_bit
 
+# What is equal in exact arithmetic must tie in floating point.
+SAME_WEIGHT = 1e-14
+SAME_KEY = 1e-12
+
+# The rows of `work`. Callers fill KEY; a policy's own table may have more rows after these.
+ROWS = 6
+KEY, WEIGHT, SPARE, SPARE_TOO, BEFORE, AFTER = np.arange(ROWS)
+NONE_YET = np.int64(0)
 _FREE = np.uint32(2**32 - 1)
 
 
@@ -38,37 +35,15 @@ def insert(key: float, place: int, keys: Floats, order: Places, size: int, most:
 
 
 @kernel
-def list_by_weight(work: Floats, count: int, order: Places, most: int, keyed: bool) -> None:
-    """Write to `order` the `most` best by WEIGHT, and then by KEY if they are `keyed`."""
-    top = largest_size(work, WEIGHT, count) - SAME_WEIGHT
-    if keyed:
-        # One number that follows the list's order: the top weight by key, other weights, and then none by key.
-        for place in range(count):
-            weight, key = work[WEIGHT, place], work[KEY, place]
-            work[SPARE, place] = key + 5 if weight >= top else (weight + 2 if weight > 0 else key)
-        _sort_few(work, WEIGHT, KEY, order, _shortlist(work, count, order, most))
-        return
-    size = select(work, WEIGHT, count, top, np.inf, order, NONE_YET)
-    if size < most:
-        for place in range(count):
-            weight = work[WEIGHT, place]
-            work[SPARE, place] = weight if (weight > 0) & (weight < top) else -np.inf
-        between = _shortlist(work, count, order[size:], most - size)
-        _sort_few(work, WEIGHT, WEIGHT, order[size:], between)
-        if size + between < most:
-            select(work, WEIGHT, count, 0.0, 0.0, order, size + between)
-
-
-@kernel
 def list_by_key(work: Floats, count: int, order: Places, most: int) -> None:
     """Write to `order` the `most` best by KEY."""
     for place in range(count):
         work[SPARE, place], work[WEIGHT, place] = work[KEY, place], 0.0
-    _sort_few(work, WEIGHT, KEY, order, _shortlist(work, count, order, most))
+    sort_few(work, WEIGHT, KEY, order, shortlist(work, count, order, most))
 
 
 @kernel
-def _sort_few(work: Floats, weights: int, keys: int, order: Places, size: int) -> None:
+def sort_few(work: Floats, weights: int, keys: int, order: Places, size: int) -> None:
     """Sort `order[:size]`, which is in candidate order, by one row of `work` and then another.
 
     A sort would mispredict most of its branches. This counts who is ahead of each, in vector registers.
@@ -87,7 +62,7 @@ def _sort_few(work: Floats, weights: int, keys: int, order: Places, size: int) -
 
 
 @kernel
-def _shortlist(work: Floats, count: int, order: Places, most: int) -> int:
+def shortlist(work: Floats, count: int, order: Places, most: int) -> int:
     """Gather in `order` a few items among which the `most` best by SPARE must be, and return how many."""
     # Deal the items into hands. Each hand's best is a different item, so the `most`-th of those is a floor.
     hands = max(2 * most, 16)
@@ -105,3 +80,19 @@ def _shortlist(work: Floats, count: int, order: Places, most: int) -> int:
             above += work[SPARE_TOO, other] > best
         floor = min(floor, best if above < most else np.inf)
     return select(work, SPARE, count, max(floor - 10 * SAME_KEY, -1e300), np.inf, order, NONE_YET)
+
+
+@kernel
+def select(work: Floats, row: int, count: int, least: float, greatest: float, places: Places, size: int) -> int:
+    """Append to `places[:size]` those whose value is in a range, and return the new size.
+
+    Testing 64 at a time into the bits of a word vectorises, which appending one by one does not.
+    """
+    for start in range(0, count, 64):
+        values, bits = work[row, start:], np.uint64(0)
+        for at in range(min(count - start, 64)):
+            bits |= np.uint64((values[at] >= least) & (values[at] <= greatest)) << np.uint64(at)
+        while bits:
+            places[size], size = start + lowest_bit(bits), size + 1
+            bits &= bits - np.uint64(1)
+    return size

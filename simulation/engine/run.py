@@ -1,99 +1,190 @@
-"""The SimPy processes of one run."""
+"""Move a shop through time: SimPy wakes for each visit, and compiled code does all that is due."""
 
-from collections.abc import Callable, Generator
-from functools import cache
-from math import prod
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from typing import Any
 
-import numba
 import numpy as np
 import simpy
 
-from simulation.clock import ticks
-from simulation.compiled.lowering import STATE
-from simulation.engine import visits as kernels
-from simulation.engine.outcome import Outcome, Stocktakes, measure
-from simulation.engine.prepared import Prepared
-from simulation.engine.shop import Shop
-from simulation.engine.state import BAD_LIST, FINISHED, IN_PYTHON, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM
-from simulation.scenario import Scenario
-from simulation.scenario.scenario import Stream
-
-STOCKTAKES = 240
-
-Process = Generator[simpy.Event, None, None]
-
-
-def simulate(scenario: Scenario, policy: Prepared, replication: int, events: bool = False) -> Outcome:
-    visits = scenario.visits(replication)
-    shop = Shop(scenario, policy, replication, visits, scenario.requests(replication), events)
-    end = ticks(scenario.config.days)
-    stocktakes = Stocktakes.blank(np.linspace(0, end, STOCKTAKES + 1).round().astype(np.int64), scenario.watched)
-    env = simpy.Environment(initial_time=-1)
-    env.process(_trading(env, shop, visits))
-    env.process(_stocktaking(env, shop, stocktakes))
-    env.process(_fashions(env, shop))
-    env.run()
-    return measure(shop, stocktakes, events)
-
-
-def _trading(env: simpy.Environment, shop: Shop, visits: Stream) -> Process:
-    """Wait for each visit, return, delivery and give-up in turn."""
-    state, timeout, advance = shop.state, env.timeout, _entry(kernels.advance, 1)
-    answer = _entry(kernels.answer, 2) if shop.run["policy"] == IN_PYTHON else advance
-    users, visit = visits[1].data, shop.records["visit"].data
-    delay = advance(state, env.now)
-    while delay != FINISHED:
-        while delay >= 0:
-            yield timeout(delay)
-            delay = advance(state, env.now)
-        now: int = env.now  # type: ignore[assignment]
-        if delay == WANTS_LIST:
-            delay = answer(state, now, shop.list_in_python(users[visit[0]], now))
-        elif delay == BAD_LIST:
-            raise shop.bad_list(users[visit[0]], now)
-        elif delay == WANTS_REVIEW:
-            shop.review(now, (visits[0][: visit[0]], visits[1][: visit[0]]))
-            delay = advance(state, now)
-        elif delay == WANTS_ROOM:
-            shop.make_room()
-            delay = advance(state, now)
+from simulation.clock import NEVER, TICKS_PER_DAY, ticks
+from simulation.engine import advance as loop
+from simulation.engine.environment import FIRST, LAST, Alarm
+from simulation.engine.logs import events_of
+from simulation.engine.opening import customers
+from simulation.engine.setup import Setup
+from simulation.engine.shop import BadList, Shop
+from simulation.engine.state import CHOSEN_IN_PYTHON, GATHERED, LISTED_IN_PYTHON, State
+from simulation.engine.views import Event, NextVisit
+from simulation.engine.visits import gather
+from simulation.errors import InputError, RunError
 
 
 @cache
-def _entry(kernel: Any, wholes: int) -> Callable[..., int]:
-    """A kernel compiled for the state and some integers, to call without numba looking at the types each time."""
-    return kernel.compile((STATE, *[numba.int64] * wholes))
+def _advance() -> Callable[..., int]:
+    return loop.advance.entry(State, int, int)
 
 
-def _just_before(env: simpy.Environment, time: int) -> Process:
-    """Wait until all trading before `time` is done, and none at it."""
-    yield env.timeout(time - 1 - env.now)
-    yield env.timeout(0)  # SimPy takes equal times in the order they were scheduled.
+@cache
+def _gather() -> Callable[..., None]:
+    return gather.entry(State, int, int, int)
 
 
-def _stocktaking(env: simpy.Environment, shop: Shop, stocktakes: Stocktakes) -> Process:
-    run, shelf = shop.run, shop.items["shelf"]
-    for row, time in enumerate(stocktakes.times.tolist()):
-        yield from _just_before(env, time)
-        stocktakes.totals[row] = run["on_shelf"], run["on_loan"], run["queueing"], run["empty"]
-        stocktakes.shelves[row] = shelf[stocktakes.watched]
+class Run(Shop):
+    """At one time, returns and ordered deliveries come first, then processes, and then customers.
 
+    Nothing wakes for a return or a direct demand. They are dealt with, each at its own time, as soon as a visit or a
+    process could tell the difference.
+    """
 
-def _fashions(env: simpy.Environment, shop: Shop) -> Process:
-    """Raise an item's appeal for as long as its surges last."""
-    scenario = shop.scenario
-    spells = [
-        (
-            scenario.market.item_numbers[surge.item],
-            ticks(surge.start_day),
-            ticks(surge.start_day + surge.days),
-            surge.factor,
-        )
-        for surge in scenario.config.arrivals.surges
-        if surge.item is not None
-    ]
-    for time, item in sorted((time, item) for item, start, stop, _ in spells for time in (start, stop)):
-        yield from _just_before(env, time)
-        factors = (factor for which, start, stop, factor in spells if which == item and start <= time < stop)
-        shop.items["appeal"][item] = scenario.appeal[item] * prod(factors)
+    def __init__(self, setup: Setup, replication: int, keep_events: bool, keep_lists: bool) -> None:
+        super().__init__(setup, replication, keep_events)
+        self.state.customers = customers(setup.scenario.visits(replication), setup.scenario.direct(replication))
+        self.state.lists.kept = keep_lists
+        self._advance, self._end = _advance(), self.state.end
+        self._stage, self._shown = self.state.visit.word("stage"), self.state.visit.word("shown")
+        self._stepping = self.state.word("stepping")
+        self._held = self._held_list = self._broken = False
+        self._start_trading()
+
+    @property
+    def time(self) -> float:
+        """Days since the start."""
+        return self.env.now
+
+    def wait(self, days: float | None = None, *, until: float | None = None) -> simpy.Event:
+        """An event for a process to yield: so many `days` from now, or the day `until`."""
+        if (days is None) == (until is None):
+            raise InputError("wait takes either days or until.")
+        name, value, least = ("days", days, 0.0) if until is None else ("until", until, self.time)
+        assert value is not None
+        if not value >= least - 0.5 / TICKS_PER_DAY:
+            raise InputError(f"{name} is {value}, but should be {least:g} or more.")
+        tick = ticks(min(value, NEVER / TICKS_PER_DAY))
+        return Alarm(self.env, self.env.tick + tick if until is None else max(tick, self.env.tick))
+
+    def just_before(self, tick: int) -> simpy.Event:
+        """An event that comes when all before `tick` is done, and nothing at it."""
+        alarm = Alarm(self.env, tick, FIRST)
+        alarm.callbacks.append(lambda _: self._settle(tick - 1, tick - 1))
+        return alarm
+
+    def catch_up(self) -> None:
+        """Do all that comes before a process at this time."""
+        now = min(self.env.tick, self._end)
+        self._settle(now, now - 1)
+
+    def run(self, until: float | None = None) -> None:
+        """Go on to the day `until`, or to the end. What happens at that very time is still to come."""
+        stop = self._end if until is None else min(ticks(min(until, NEVER / TICKS_PER_DAY)), self._end)
+        if stop < self.env.tick:
+            raise InputError(f"until is {until}, but the run has reached day {self.time:g}.")
+        if self._held:
+            self.show()
+        self._stepping[0] = False
+        if stop > self.env.tick:
+            self._drive(self.env.run, Alarm(self.env, stop, simpy.events.URGENT))
+        self.catch_up()
+        self.tell_observers()
+
+    def next_visit(self) -> NextVisit | None:
+        """Go on until a user waits for a list, which `show` then gives. None at the end of the run."""
+        if self._held:
+            self.show()
+        self._stepping[0] = True
+        self._drive(self._step_to_visit)
+        if not self._held:
+            self.run()
+            return None
+        self.gather_held()
+        self.tell_observers()
+        candidates = self.in_play(self.env.tick, self._random)
+        return NextVisit(candidates.user, candidates.time, candidates)
+
+    def show(self, items: Iterable[str] | None = None) -> list[Event]:
+        """Show these ids, or else the policy's own list, to the user who waits. Returns the events that follow."""
+        if not self._held:
+            raise InputError("Nobody waits for a list. Call next_visit first.")
+        now, log = self.env.tick, self.state.events
+        first, self._held_list = log.size, items is not None
+        try:
+            if items is not None:
+                self._shown[0] = self.write_list(items)
+            self._stage[0] = GATHERED if items is None else LISTED_IN_PYTHON
+            self._settle(now, now - 1)
+        except BadList as error:
+            raise InputError(f"The call of show {self.describe_visit(now)} {error}.") from None
+        finally:
+            self._held_list = False
+        self._held = False
+        return events_of(log.rows[first : log.size], self.scenario.market)
+
+    def gather_held(self) -> None:
+        """Put in play the candidates of the user who waits for a list, if one does."""
+        if self._held:
+            state = self.state
+            user, offsets = state.customers.visit_users[state.visit.number], state.table.offsets
+            _gather()(state, user, offsets[user], offsets[user + 1])
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return self.stream("policy")
+
+    def _step_to_visit(self) -> None:
+        env = self.env
+        while not self._held and env.next_tick() < self._end:
+            env.step()
+
+    def _drive(self, go: Callable[..., Any], *arguments: Any) -> None:
+        if self._broken:
+            raise RunError("This run was cut short by an error or an interrupt, and cannot go on. Start a new one.")
+        self._broken = True
+        go(*arguments)
+        self._broken = False
+
+    def _start_trading(self) -> None:
+        """One event is scheduled again and again, which costs less than a process with a new timeout for each visit."""
+        state, advance, schedule, now = self.state, self._advance, self.env.schedule_in_ticks, 0
+
+        def trade(alarm: simpy.Event) -> None:
+            nonlocal now
+            delay = advance(state, now, now)
+            if delay < 0:
+                delay = self._attend(delay, now, now)
+                if delay < 0:
+                    return
+            now += delay
+            alarm.callbacks = callbacks
+            schedule(alarm, LAST, delay)
+
+        callbacks = Alarm(self.env, 0, LAST).callbacks
+        callbacks.append(trade)
+
+    def _settle(self, now: int, customers_until: int) -> None:
+        answer = self._advance(self.state, now, customers_until)
+        if answer < 0:
+            self._attend(answer, now, customers_until)
+
+    def _attend(self, wanted: int, now: int, customers_until: int) -> int:
+        """Do what compiled code wants of Python, until it gives a delay or has no more visits."""
+        while wanted < loop.NO_MORE_VISITS:
+            if wanted == loop.WANTS_LIST:
+                assert self.ranker.rank_in_python is not None
+                self.tell_observers()
+                self._shown[0], self._stage[0] = self.ranker.rank_in_python(self._user[0], now), LISTED_IN_PYTHON
+            elif wanted == loop.WANTS_CHOICE:
+                assert self.chooser.choose_in_python is not None
+                self.state.visit.choices = self.chooser.choose_in_python(self._user[0], now)
+                self._stage[0] = CHOSEN_IN_PYTHON
+            elif wanted == loop.WANTS_ROOM:
+                self.make_room()
+            elif wanted == loop.BAD_LIST:
+                raise self.bad_list() if self._held_list else self.ranker.blame(self.bad_list(), now)
+            elif wanted == loop.PAUSED:
+                self.end_pause(now)
+                return 0
+            else:
+                self._held = True
+                return 0
+            wanted = self._advance(self.state, now, customers_until)
+        return wanted

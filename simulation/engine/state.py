@@ -1,77 +1,282 @@
-"""The layout of everything that a run reads and changes."""
+"""The layout of everything that a run reads and changes. Times are in ticks; users and items go by their numbers."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-# Policies.
-UNCHANGED, CONSTRAINED, BALANCE, DUAL, RELATIVE, XQUAD, PRICED, IN_PYTHON = range(8)
-# Pressures.
-NO_PRESSURE, PROBABILITY, STOCK = range(3)
-# Bits of an item's `status`.
-EMPTY, UNRELEASED = 1, 2
-# Kinds of event.
-EVENT_KINDS = ("served", "lost", "queued", "gave_up", "returned", "delivered")
-SERVED, LOST, QUEUED, GAVE_UP, RETURNED, DELIVERED = np.arange(6)
-# What `advance` returns in place of a delay.
-FINISHED, WANTS_LIST, WANTS_REVIEW, WANTS_ROOM, BAD_LIST = range(-1, -6, -1)
+from simulation.compiled import ArrayOf, Flags, Floats, FloatTable, Int32, Int32s, Ints, Places, Record, Slots, Struct
+
+# Constants that kernels pass on are NumPy integers, as numba compiles a function anew for each plain one.
+EVENT_KINDS = ("served", "lost", "queued", "gave_up", "returned", "delivered", "withdrawn")
+SERVED, LOST, QUEUED, GAVE_UP, RETURNED, DELIVERED, WITHDRAWN = np.arange(len(EVENT_KINDS))
+SERVED_FROM_QUEUE = np.int64(len(EVENT_KINDS))  # It is logged as served.
+# The user of a direct demand or a delivery.
 NOBODY = np.int64(-1)
+# Bits of a shelf's status.
+EMPTY, UNRELEASED = 1, 2
 
 
-def _record(**names: str) -> np.dtype[np.void]:
-    formats = {"wholes": np.int64, "reals": np.float64, "smalls": np.int32}
-    return np.dtype([(name, formats[kind]) for kind in names for name in names[kind].split()], align=True)
+class Table(Struct):
+    """Each user's candidates, best first. A slot is a row of it, and user u's are `offsets[u]:offsets[u + 1]`."""
+
+    offsets: Ints
+    items: Places
+    gains: Floats
+    appetites: Floats
+    """Empty where all are 1."""
 
 
-# The run's settings, counters and tallies. Times are in ticks.
-RUN = _record(
-    wholes="""
-    end warmup length sampled repeat waits patience lends logging salt
-    restock_every reorder_point lead restock_quantity
-    policy hidden pressure top review_at
-    visit request in_play shown dues loans waiters impatient events on_shelf on_loan empty queueing
-    visits first_available rated relaxed
-    """,
-    reals="""
-    sensitivity min_gain alpha c beta strength step target mean_loan usual_age regularity
-    ndcg value wait_ticks waiting_ticks
-    """,
-)
-ITEM = _record(
-    reals="p appeal drawn empty_ticks price price_clock drift lent_at",
-    wholes="""
-    shelf waiting copies out exposure on_order first_waiter last_waiter costs_from costs_depth
-    demands at_once served lost direct_demands direct_at_once direct_served
-    """,
-)
-# A return, or with `copies` a delivery. Those at one time go by `turn`.
-DUE = _record(wholes="time turn copies item user since")
-WAITER = _record(wholes="time slot next done item user", reals="gain")
-EVENT = _record(wholes="time on_shelf", smalls="item user kind")
+class Item(Record):
+    """An item as customers meet it."""
+
+    p: float
+    """Its accumulated probability (Eq. 4.15)."""
+    appeal: float
+    """What its appetites are multiplied by just now."""
+    drawn: float
+    """The demand that its showings drew in expectation, since the warm-up."""
+    exposure: int
+    """Its showings since the warm-up."""
 
 
-def _arrays(dtype: Any, names: str, dimensions: int = 1) -> dict[str, tuple[np.dtype[Any], int]]:
-    return dict.fromkeys(names.split(), (np.dtype(dtype), dimensions))
+class Shelf(Record):
+    """The copies of an item, and the people who wait for them."""
+
+    on_shelf: int
+    waiting: int
+    copies: int
+    """Owned at the start."""
+    on_loan: int
+    lent_at: float
+    """The sum of the times at which the loans under way began."""
+    on_order: int
+    first_waiter: int
+    last_waiter: int
+    first_length: int
+    lengths: int
+    """Its loans are drawn from so many of `Stock.loan_lengths`, from `first_length` on."""
+    empty_ticks: float
+    """Since the warm-up, and up to the end if nothing changes."""
 
 
-ARRAYS = {
-    # Fixed for the run: the candidate table, the customers and the policy's tables.
-    **_arrays(np.int64, "offsets visit_times request_times loan_lengths"),
-    **_arrays(np.int32, "visit_users request_items"),
-    **_arrays(np.uint32, "candidates"),
-    **_arrays(np.float64, "gains steps item_values user_values"),
-    # Changing. `signal` is what the policy sees of each item, and `given` marks candidates that are used up.
-    **_arrays(RUN, "run"),
-    **_arrays(ITEM, "items"),
-    **_arrays(np.uint8, "status given"),
-    **_arrays(np.float64, "signal"),
-    **_arrays(np.float32, "costs"),
-    # Growing. `run` counts how much of each is in use.
-    **_arrays(DUE, "dues"),
-    **_arrays(WAITER, "waiters"),
-    **_arrays(EVENT, "events"),
-    # Scratch for one visit.
-    **_arrays(np.uint64, "slots"),
-    **_arrays(np.uint32, "playing order"),
-    **_arrays(np.float64, "work", dimensions=2),
-}
+class Stock(Struct):
+    shelves: Annotated[Any, ArrayOf(Shelf)]
+    status: Flags
+    """EMPTY and UNRELEASED, apart from `shelves` so that hiding reads a byte for each candidate."""
+    on_shelf: int
+    on_loan: int
+    waiting: int
+    empty: int
+    """Totals over the shelves: copies, copies, people and shelves."""
+    waiting_ticks: float
+    """Summed over people, in the manner of `Shelf.empty_ticks`."""
+    lends: bool
+    loan_lengths: Ints
+    reorders: bool
+    reorder_point: int
+    order_quantity: int
+    """0 orders back up to `Shelf.copies`."""
+    lead_time: int
+
+
+class Due(Record):
+    """A return or a delivery that is to come."""
+
+    time: int
+    turn: int
+    """Those at one time go by this."""
+    kind: int
+    """RETURNED or DELIVERED."""
+    item: int
+    user: int
+    copies: int
+    since: int
+    """When it was lent or ordered."""
+
+
+class Calendar(Struct):
+    rows: Annotated[Any, ArrayOf(Due)]
+    """A binary heap."""
+    size: int
+    scheduled: int
+    """How many have ever been."""
+
+
+class Waiter(Record):
+    time: int
+    item: int
+    user: int
+    gain: float
+    next: int
+    """The row of whoever is next for this item."""
+    has_left: int
+
+
+class Waiters(Struct):
+    """Everyone who has joined a waiting list, in order."""
+
+    rows: Annotated[Any, ArrayOf(Waiter)]
+    size: int
+    longest: int
+    """The row of the first who still waits."""
+    allowed: bool
+    patience: int
+    """0 is without end."""
+
+
+class Taken(Record):
+    item: Int32
+    next: Int32
+    """The row of that user's next item, or 0 after the last."""
+
+
+class Had(Struct):
+    """What each user has been given or waits for, as linked lists. It is kept only where nothing is offered twice."""
+
+    kept: bool
+    rows: Annotated[Any, ArrayOf(Taken)]
+    """Row u heads the list of user u, and holds no item."""
+    size: int
+    marks: Int32s
+    """By item: the last user who was found to have it. See `had.mark`."""
+
+
+class Event(Record):
+    time: int
+    on_shelf: int
+    """After the event."""
+    item: Int32
+    user: Int32
+    kind: Int32
+    copies: Int32
+
+
+class EventLog(Struct):
+    kept: bool
+    rows: Annotated[Any, ArrayOf(Event)]
+    size: int
+
+
+class Showing(Record):
+    visit: Int32
+    item: Int32
+    position: Int32
+
+
+class ListLog(Struct):
+    kept: bool
+    rows: Annotated[Any, ArrayOf(Showing)]
+    size: int
+
+
+class Customers(Struct):
+    """Who is to come. Each array of times ends with NEVER."""
+
+    visit_times: Ints
+    visit_users: Int32s
+    direct_times: Ints
+    direct_items: Int32s
+    next_direct: int
+
+
+# The stages of a visit.
+EXPECTED, GATHERED, LISTED_IN_PYTHON, CHOSEN_IN_PYTHON = range(4)
+
+
+class Visit(Struct):
+    """The visit in hand. A place is an index into the items in play, and a position one into the list."""
+
+    number: int
+    """How many came before it."""
+    stage: int
+    user: int
+    first_slot: int
+    end_slot: int
+    """Its candidates in the table."""
+    in_play: int
+    items: Places
+    slots: Slots
+    """By place."""
+    shown: int
+    order: Places
+    """By position: the place. A list made in Python arrives here as item numbers."""
+    appetites: Floats
+    chances: Floats
+    passed: Flags
+    """By position: how much the item is wanted, the chance that it is asked for, and whether its p passed 1."""
+    choices: int
+    chosen: Places
+    """How many positions are asked for, and which."""
+    work: FloatTable
+    """Scratch for `ordering`."""
+
+
+class ItemTally(Record):
+    demands: int
+    at_once: int
+    served: int
+    lost: int
+    direct_demands: int
+    direct_at_once: int
+    direct_served: int
+
+
+class Tally(Struct):
+    """Sums since the warm-up."""
+
+    items: Annotated[Any, ArrayOf(ItemTally)]
+    visits: int
+    first_available: int
+    relaxed: int
+    """Visits at which the policy's own limits gave way."""
+    ndcg: float
+    rated: int
+    """Visits that have an NDCG."""
+    gain_served: float
+    wait_ticks: float
+
+
+class Hook(Struct):
+    """A kernel of a policy or a choice model, and that part's own Struct. Both are 0 where there is none."""
+
+    function: int
+    memory: int
+
+
+class State(Struct):
+    end: int
+    warmup: int
+    list_length: int
+    hidden: int
+    """The status bits that keep an item out of play."""
+    salt: int
+    """Selects this replication's draws."""
+    pause_at: int
+    """Python has something to do before the first visit at or after this."""
+    stepping: bool
+    """Whether each visit waits for Python before it is ranked."""
+    steps: Floats
+    """By position: its weight in the choice model."""
+    discounts: Floats
+    """By position: its weight in NDCG."""
+    usual_appeal: Floats
+    """By item: its appeal as policies know it, without surges."""
+    items: Annotated[Any, ArrayOf(Item)]
+    table: Table
+    stock: Stock
+    calendar: Calendar
+    waiters: Waiters
+    had: Had
+    events: EventLog
+    lists: ListLog
+    customers: Customers
+    visit: Visit
+    tally: Tally
+    # See `parts.Ranker` and `parts.Chooser`.
+    rank: Hook
+    on_demand: Hook
+    on_stock: Hook
+    on_shown: Hook
+    chances: Hook
+    choose: Hook
+    best_list: Hook

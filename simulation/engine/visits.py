@@ -1,88 +1,61 @@
-"""What happens at each tick that SimPy wakes at."""
-
-import math
+"""The steps of one visit: gather the items in play, rank them, show the list, and fire its demands."""
 
 import numpy as np
 
-from simulation.clock import NEVER
 from simulation.compiled import kernel
-from simulation.compiled.lowering import State
-from simulation.engine.demands import demand, give_up, headroom, receive_next, scrambled
-from simulation.engine.lists import make_list, put_in_play
-from simulation.engine.signals import room_of
-from simulation.engine.state import (
-    BAD_LIST,
-    FINISHED,
-    IN_PYTHON,
-    NO_PRESSURE,
-    NOBODY,
-    UNRELEASED,
-    WANTS_LIST,
-    WANTS_REVIEW,
-    WANTS_ROOM,
-)
-from simulation.policies.constrained.work import SAME_PRESSURE
+from simulation.engine.demands import demand
+from simulation.engine.had import mark
+from simulation.engine.hooks import RANKED, RELAXED, call
+from simulation.engine.state import UNRELEASED, State
+
+# A probability that is 1 in exact arithmetic must not pass 1 in floating point.
+SAME_PROBABILITY = 1e-10
 
 
 @kernel
-def advance(state: State, now: int) -> int:
-    """Do all that is due at `now`, and return the delay until something next is, or what Python must do first.
-
-    The order is returns and deliveries, give-ups, visits, direct demands.
-    """
-    run = state.run[0]
-    while True:
-        due = state.dues[0].time if run.dues else NEVER
-        gives_up = NEVER
-        if run.patience and run.impatient < run.waiters:
-            gives_up = state.waiters[run.impatient].time + run.patience
-        visit, request = state.visit_times[run.visit], state.request_times[run.request]
-        soonest = min(min(due, gives_up), min(visit, request))
-        if soonest > now:
-            return soonest - now if soonest < run.end else FINISHED
-        free = min(len(state.dues) - run.dues, len(state.waiters) - run.waiters, len(state.events) - run.events)
-        if free < headroom(state):
-            return WANTS_ROOM
-        if due == soonest:
-            receive_next(state, now)
-        elif gives_up == soonest:
-            give_up(state, now)
-        elif visit == soonest:
-            if now >= run.review_at:
-                return WANTS_REVIEW
-            user = np.int64(state.visit_users[run.visit])
-            put_in_play(state, user)
-            if run.policy != IN_PYTHON or not run.in_play:
-                relaxed = make_list(state, user, now)
-                run.relaxed += relaxed & (now >= run.warmup)
-                _show(state, user, now)
-            else:
-                return WANTS_LIST
-        else:
-            demand(state, now, np.int64(state.request_items[run.request]), NOBODY, NOBODY, -1 - run.request)
-            run.request += 1
+def gather(state: State, user: int, first_slot: int, end_slot: int) -> None:
+    """Put in play those of the table's slots that the user has not had, and that are not hidden."""
+    visit, candidates, status, marks = state.visit, state.table.items, state.stock.status, state.had.marks
+    visit.user, visit.first_slot, visit.end_slot = user, first_slot, end_slot
+    slots, items, hidden, once = visit.slots, visit.items, state.hidden, state.had.kept
+    start, stop, count = np.uint64(first_slot), np.uint64(end_slot), np.uint64(0)
+    if once:
+        mark(state.had, user)
+    if once or hidden:
+        for slot in range(start, stop):
+            item = candidates[slot]
+            slots[count], items[count] = slot, item
+            count += np.uint64(((status[item] & hidden) | (marks[item] == user if once else False)) == 0)
+    else:
+        count = stop - start
+        for place in range(count):
+            slots[place], items[place] = start + place, candidates[start + place]
+    visit.in_play = int(count)
 
 
 @kernel
-def answer(state: State, now: int, length: int) -> int:
-    """Show the items that Python wrote to `state.order`, and go on as `advance` does."""
-    run = state.run[0]
-    if not place_items(state, length):
-        return BAD_LIST
-    _show(state, np.int64(state.visit_users[run.visit]), now)
-    return advance(state, now)
+def rank(state: State, now: int) -> int:
+    """Start from the recommender's own list, and let the policy change it. Returns the policy's answer."""
+    visit = state.visit
+    order = visit.order
+    visit.shown = min(visit.in_play, state.list_length)
+    for position in range(visit.shown):
+        order[position] = position
+    answer = call(state.rank, state, visit.user, now) if visit.in_play else RANKED
+    state.tally.relaxed += (answer == RELAXED) & (now >= state.warmup)
+    return answer
 
 
 @kernel
-def place_items(state: State, length: int) -> bool:
-    """Turn the item numbers in `state.order` into places. False if one is not in play, or stands twice."""
-    run, order, playing = state.run[0], state.order, state.playing
-    run.shown = length
-    for position in range(length):
+def place_items(state: State) -> bool:
+    """Turn the item numbers in `visit.order` into places. False if one is not in play, or stands twice."""
+    visit = state.visit
+    order, items = visit.order, visit.items
+    for position in range(visit.shown):
         place = 0
-        while place < run.in_play and playing[place] != order[position]:
+        while place < visit.in_play and items[place] != order[position]:
             place += 1
-        if place == run.in_play:
+        if place == visit.in_play:
             return False
         for earlier in range(position):
             if order[earlier] == place:
@@ -91,68 +64,79 @@ def place_items(state: State, length: int) -> bool:
     return True
 
 
-@kernel(inline="always")
-def build_up(state: State, user: int, position: int) -> tuple[float, bool]:
-    """Add a position's step to its item's probability (Eq. 4.15). Returns the step, and whether p passed 1."""
-    run, place = state.run[0], state.order[position]
-    item = state.items[state.playing[place]]
-    step = state.steps[position] * item.appeal
-    if run.sensitivity:
-        step *= math.exp(run.sensitivity * (state.gains[state.slots[place]] - state.gains[state.offsets[user]]))
-    # On a grid of 2⁻⁵², sums under 2 are exact: the same steps give the same p in any order.
-    step = (min(step, 1.0) + 1.0) - 1.0
-    item.p += step
-    passed = item.p > 1 + SAME_PRESSURE
-    item.p -= passed
-    if run.pressure != NO_PRESSURE:
-        state.signal[state.playing[place]] = room_of(run, item)
-    return step, passed
-
-
 @kernel
-def expose(state: State, user: int) -> None:
-    """Show the list to someone whose choices are real, and so are not drawn here."""
-    for position in range(state.run[0].shown):
-        build_up(state, user, position)
-
-
-@kernel
-def _show(state: State, user: int, now: int) -> None:
-    """Show the list, and fire its demands (Eq. 4.16)."""
-    run = state.run[0]
-    counted = now >= run.warmup
-    if counted:
-        _tally(state, user)
-    for position in range(run.shown):
-        step, fires = build_up(state, user, position)
-        place, luck = state.order[position], run.visit * run.length + position
-        item = state.items[state.playing[place]]
+def expose(state: State, now: int) -> None:
+    """Show the list: each position adds its chance to its item's probability (Eq. 4.15)."""
+    visit, items, appetites = state.visit, state.items, state.table.appetites
+    order, numbers, shown = visit.order, visit.items, visit.shown
+    for position in range(shown):
+        appeal = items[numbers[order[position]]].appeal
+        visit.appetites[position] = appeal * appetites[visit.slots[order[position]]] if len(appetites) else appeal
+    call(state.chances, state, shown, now)
+    counted, chances, passed = now >= state.warmup, visit.chances, visit.passed
+    for position in range(shown):
+        item = items[numbers[order[position]]]
+        # On a grid of 2⁻⁵², sums under 2 are exact: the same chances give the same p in any order.
+        chance = chances[position] = (chances[position] + 1.0) - 1.0
+        item.p += chance
+        passed[position] = fires = item.p > 1 + SAME_PROBABILITY
+        item.p -= fires
         item.exposure += counted
-        item.drawn += step * counted
-        if run.sampled:
-            fires = np.int64(scrambled(run.salt, luck) >> np.uint64(11)) * 2.0**-53 < step
-        if fires:
-            demand(state, now, np.int64(state.playing[place]), user, np.int64(state.slots[place]), luck)
-    run.visit += 1
+        item.drawn += chance * counted
+    call(state.on_shown, state, visit.user, now)
 
 
 @kernel
-def _tally(state: State, user: int) -> None:
-    run, gains, discounts, status = state.run[0], state.gains, state.steps, state.status
-    candidates, given, slots, order = state.candidates, state.given, state.slots, state.order
-    run.visits += 1
+def show(state: State, now: int) -> None:
+    """Measure the list, log it, and expose it."""
+    visit, log = state.visit, state.lists
+    if now >= state.warmup:
+        _measure(state)
+    if log.kept:
+        for position in range(visit.shown):
+            row = log.rows[log.size + position]
+            row.visit, row.item, row.position = visit.number, visit.items[visit.order[position]], position
+        log.size += visit.shown
+    expose(state, now)
+
+
+@kernel
+def fire(state: State, now: int) -> None:
+    """Make a demand of each chosen position, and end the visit."""
+    visit = state.visit
+    for turn in range(visit.choices):
+        position = visit.chosen[turn]
+        place, draw = visit.order[position], draw_index(state, position)
+        demand(state, now, np.int64(visit.items[place]), visit.user, state.table.gains[visit.slots[place]], draw)
+    visit.number += 1
+
+
+@kernel(inline="always")
+def draw_index(state: State, position: int) -> np.int64:
+    """Where this visit's random numbers for a position are looked up."""
+    return state.visit.number * state.list_length + np.int64(position)
+
+
+@kernel
+def _measure(state: State) -> None:
+    """Compare the list with the recommender's own: its first candidates, before hiding or re-ranking."""
+    visit, tally, table, status, marks = state.visit, state.tally, state.table, state.stock.status, state.had.marks
+    candidates, gains, discounts, slots, order = table.items, table.gains, state.discounts, visit.slots, visit.order
+    once, unreleased, user, length = state.had.kept, state.hidden & UNRELEASED, visit.user, state.list_length
+    tally.visits += 1
     ideal, found = 0.0, 0
-    for slot in range(np.uint64(state.offsets[user]), np.uint64(state.offsets[user + 1])):
-        if (run.repeat or not given[slot]) and not (run.hidden & UNRELEASED and status[candidates[slot]] & UNRELEASED):
+    for slot in range(np.uint64(visit.first_slot), np.uint64(visit.end_slot)):
+        item = candidates[slot]
+        if not (once and marks[item] == user) and not (unreleased and status[item] & UNRELEASED):
             if not found:
-                run.first_available += status[candidates[slot]] == 0
+                tally.first_available += status[item] == 0
             ideal += discounts[found] * gains[slot]
             found += 1
-            if found == run.length:
+            if found == length:
                 break
     if ideal > 0:
         actual = 0.0
-        for position in range(run.shown):
+        for position in range(visit.shown):
             actual += discounts[position] * gains[slots[order[position]]]
-        run.ndcg += actual / ideal
-        run.rated += 1
+        tally.ndcg += actual / ideal
+        tally.rated += 1

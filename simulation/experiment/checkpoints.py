@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.experiment.tasks import Record
+from simulation.results.results import LOGS
 
 
 class Checkpoints:
@@ -24,7 +25,7 @@ class Checkpoints:
             head: Any = json.dumps([record.metrics, record.note])
             np.savez(partial, head=np.frombuffer(head.encode(), np.uint8), **record.arrays)  # type: ignore[arg-type]
             partial.replace(self._folder / f"{name}.npz")
-            record.arrays.pop("events", None)
+            record.arrays = _without_logs(record.arrays)
         self.records[name] = record
 
     def recover(self, name: str) -> bool:
@@ -37,12 +38,16 @@ class Checkpoints:
             metrics, note = json.loads(arrays.pop("head").tobytes())
         except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
             return False
-        arrays.pop("events", None)
-        self.records[name] = Record(metrics, arrays, note)
+        self.records[name] = Record(metrics, _without_logs(arrays), note)
         return True
 
-    def events(self, name: str) -> NDArray[np.void]:
+    def log(self, log: str, name: str) -> NDArray[np.void]:
         if self._folder is None:
-            return self.records[name].arrays["events"]
+            return self.records[name].arrays[log]
         with np.load(self._folder / f"{name}.npz") as stored:
-            return stored["events"]
+            return stored[log]
+
+
+def _without_logs(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Logs are large, and are read back from the file when they are wanted."""
+    return {name: array for name, array in arrays.items() if name not in LOGS}

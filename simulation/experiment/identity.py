@@ -41,9 +41,9 @@ def identify(command: str, config: Config, cases: Sequence[Case], runner: Runner
     for case in cases:
         if case.point:
             exported(case.config.model_copy(update=dict.fromkeys(STUDIES)), note)
-        if function := runner.function(case.config, case.label):
-            for file in _source_files(function, config.folder):
-                note(f"policies.{case.label}.name", file)
+        for key, code in runner.code(case.config, case.label).items():
+            for file in _source_files(code, config.folder):
+                note(key, file)
     needed = {known for known in hashes if isinstance(known, Path)} | {config.path}
     return Manifest(command, settings, {key: " ".join(found) for key, found in inputs.items()}), needed
 
@@ -70,16 +70,15 @@ def _hash(value: Any) -> str:
     return hashlib.sha256(repr(frame.schema).encode() + frame.hash_rows().to_numpy().tobytes()).hexdigest()
 
 
-def _source_files(function: Any, folder: Path) -> list[Path]:
-    """The file that defines a function, and those that it imports from the config's folder."""
-    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
-    names = [getattr(code, "co_filename", "")]
-    for used in getattr(function, "__globals__", {}).values():
-        module = (
-            used
-            if inspect.ismodule(used)
-            else sys.modules.get(getattr(type(used) if not callable(used) else used, "__module__", ""))
-        )
+def _source_files(code: Any, folder: Path) -> list[Path]:
+    """The files that define a function, a class or an object, and those they import from the config's folder."""
+    kind = code if inspect.isclass(code) else type(code)
+    members = [code, *(member for base in kind.__mro__ for member in vars(base).values())]
+    functions = [inspect.unwrap(member) for member in members if inspect.isfunction(member) or member is code]
+    names = [function.__code__.co_filename for function in functions if hasattr(function, "__code__")]
+    for used in (used for function in functions for used in getattr(function, "__globals__", {}).values()):
+        owner = getattr(used if callable(used) else type(used), "__module__", "")
+        module = used if inspect.ismodule(used) else sys.modules.get(owner)
         if (name := getattr(module, "__file__", None)) and Path(name).parent.resolve() == folder.resolve():
             names.append(name)
     return sorted({Path(name).resolve() for name in names if Path(name).is_file()})

@@ -17,6 +17,7 @@ from simulation import __version__
 from simulation.errors import InputError
 from simulation.experiment.lifetime import follow_parent, interrupts_deferred
 from simulation.experiment.tasks import Failure, Record, Task, Worker
+from simulation.own_code import CodePickler
 
 # In a worker process: the Worker for the latest shared inputs.
 _workers: dict[str, Worker] = {}
@@ -113,16 +114,14 @@ class Cluster:
 
 
 def _pack(shared: Sequence[Any], file: IO[bytes]) -> None:
-    import cloudpickle
-
     try:
-        cloudpickle.dump(shared, file)
+        CodePickler(file).dump(shared)
     except (pickle.PicklingError, TypeError) as error:
         raise unsendable(error) from error
 
 
 def unsendable(error: Exception) -> InputError:
-    return InputError(f"A policy cannot be sent to workers ({error}). Run it with one worker.")
+    return InputError(f"Your own code cannot be sent to workers ({error}). Run it with one worker.")
 
 
 def _without_exit(attempt: Callable[[], Record | Failure], task: Task) -> Record | Failure:

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.config import Config
-from simulation.config.policies import Custom, Priced
-from simulation.engine.prepared import function_of
 from simulation.errors import InputError, PolicyError, RunError
 from simulation.experiment.pools import Cluster, LocalProcesses, Pool, ThisProcess, unsendable
 from simulation.experiment.tasks import Failure, Record, Setting, Task
+from simulation.own_code import import_all
 from simulation.scenario import Scenario
 
 # Starting workers takes about as long as this many visits.
@@ -31,7 +30,7 @@ class Runner:
         self._workers, self._scheduler = 1 if workers is None else workers, scheduler
         self._shared: list[Any] = []
         self._places: dict[int, int] = {}
-        self._functions: dict[str, Any] = {}
+        self._imported: dict[str, Any] = {}
         self._numbers = count()
         self._effort: dict[int, float] = {}
         self._spent = 0.0
@@ -46,26 +45,13 @@ class Runner:
     def setting(self, scenario: Scenario, label: str, copies: NDArray[np.int64] | None = None) -> Setting:
         config, number = scenario.config, next(self._numbers)
         self._effort[number] = _effort(scenario, label)
-        function = self.function(config, label)
-        places = (
-            self._load(scenario.market),
-            self._load(scenario.files),
-            None if function is None else self._load(function),
-        )
-        return Setting(number, label, config.detached(), *places, copies)
+        code = {key: self._load(each) for key, each in self.code(config, label).items()}
+        market, files = self._load(scenario.market), self._load(scenario.files)
+        return Setting(number, label, config.detached(), market, files, code, copies)
 
-    def function(self, config: Config, label: str) -> Any:
-        """A user's own policy, imported once; or None."""
-        name = config.policies[label].name
-        if not isinstance(name, str):
-            return name
-        if name not in self._functions:
-            try:
-                self._functions[name] = function_of(config, label)
-            except SystemExit as error:
-                cure = 'Put the script\'s own work under if __name__ == "__main__".'
-                raise config.error(f"policies.{label}", f"called sys.exit() on import of {name}. {cure}") from error
-        return self._functions[name]
+    def code(self, config: Config, label: str) -> dict[str, Any]:
+        """The users' own code for a policy's runs, each imported once."""
+        return import_all(config, label, self._imported)
 
     def attempt(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Record | Failure]]:
         """Each task's result, as it ends."""
@@ -160,5 +146,4 @@ def _effort(scenario: Scenario, label: str) -> float:
     config, files, policy = scenario.config, scenario.files, scenario.config.policies[label]
     visits = config.days * scenario.per_day if files.visits is None else len(files.visits[0])
     requests = 0 if files.direct is None else config.days * files.direct[1].sum()
-    slowness = 500 if getattr(policy, "limits", None) else 10 if isinstance(policy, Custom) else 1
-    return visits * slowness + requests + (100_000 if isinstance(policy, Priced) else 5000)
+    return policy.effort(10 * visits if config.choice.is_own else visits) + requests

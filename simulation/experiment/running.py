@@ -1,6 +1,6 @@
 """Run a config: every policy, sweep point and replication."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -16,8 +16,9 @@ from simulation.experiment.session import Out, Session, session
 from simulation.experiment.tables import Planned
 from simulation.experiment.tasks import Failure, Task
 from simulation.report.publishing import publish, report_files
-from simulation.results.results import Results
+from simulation.results.results import LOGS, Results
 from simulation.results.storage import TABLES, load, save
+from simulation.scenario.sizes import USUAL_LOG, expected_events
 
 ITEMS_KEPT = 15
 # A sweep with more cases than this keeps a coarser time grid.
@@ -75,7 +76,7 @@ def run(
             problems.append(f"The earlier results in {folder.path} stay until every run succeeds.")
         elif results is not None and folder is not None:
             folder.begin()
-            save(results, tables.event_tables(planned, done) if _logged(planned, done) else None, folder)
+            save(results, _logs(planned, done), folder)
             publish(results, folder)
             folder.finish(complete=not failures)
     if failures:
@@ -94,16 +95,10 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
     stride = 1 if len(cases) <= FINE_CASES else COARSE_STRIDE
     for case in cases:
         scenario = opened.scenario(case.config)
-        setting, events = opened.runner.setting(scenario, case.label), case.config.events
+        setting, events, lists = opened.runner.setting(scenario, case.label), case.config.events, case.config.lists
+        first_only = events is None and not config.sweep and expected_events(scenario) <= USUAL_LOG
         runs = [
-            Task(
-                str(next(numbers)),
-                setting,
-                each,
-                not (each or config.sweep) if events is None else events,
-                ITEMS_KEPT,
-                stride,
-            )
+            Task(str(next(numbers)), setting, each, events or (first_only and not each), ITEMS_KEPT, stride, lists)
             for each in range(case.config.replications)
         ]
         world = repr([as_cell(value) for key, value in case.point.items() if is_shared(key)])
@@ -136,8 +131,10 @@ def _failure_notes(failures: Sequence[Failure]) -> list[str]:
     return [f"{runs} failed; any others are kept.", *messages[:3]]
 
 
-def _logged(planned: Sequence[Planned], done: Checkpoints) -> bool:
-    return any(task.events for each in planned for task, _ in each.finished(done))
+def _logs(planned: Sequence[Planned], done: Checkpoints) -> dict[str, Iterator[pa.Table]]:
+    """Those that any finished run kept."""
+    tasks = [task for each in planned for task, _ in each.finished(done)]
+    return {log: tables.log_tables(log, planned, done) for log in LOGS if any(getattr(task, log) for task in tasks)}
 
 
 def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, notes: list[str]) -> Results | None:
@@ -149,7 +146,8 @@ def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, note
     )
     notes = [*notes, *sorted({record.note for record in done.records.values() if record.note})]
 
-    def read_events() -> Any:
-        return pa.concat_tables(tables.event_tables(planned, done)).to_pandas() if _logged(planned, done) else None
+    def read_log(log: str) -> Any:
+        parts = _logs(planned, done).get(log)
+        return None if parts is None else pa.concat_tables(parts).to_pandas()
 
-    return Results(runs, stock, items, runnable(config), notes, read_events)
+    return Results(runs, stock, items, runnable(config), notes, read_log)

@@ -68,7 +68,7 @@ def session(
     with Runner(workers, scheduler) as runner:
         opened = Session(runner, ScenarioBuilder(), None, progress)
         for case in cases:
-            runner.function(case.config, case.label)
+            runner.code(case.config, case.label)
         if out is None:
             yield opened
             return

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.config.metrics import METRICS
 from simulation.config.sweep import Case, as_cell
-from simulation.engine.state import EVENT_KINDS
+from simulation.engine.logs import LogTables
 from simulation.experiment.checkpoints import Checkpoints
 from simulation.experiment.tasks import Record, Task
 from simulation.scenario.market import Market
@@ -57,7 +58,7 @@ def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoint
             rows.append(row)
             owners.append(number)
     runs, own = pd.DataFrame(rows), cases.iloc[owners].reset_index(drop=True)
-    whole = [name for name in runs if name.rpartition("_")[2] in COUNTS and name != "mean_waiting"]
+    whole = [name for name in runs if name in METRICS and name.rpartition("_")[2] in COUNTS and name != "mean_waiting"]
     runs = runs.astype({name: "int64" for name in whole if runs[name].notna().all()})
     front = [runs["run"], own["policy"], runs["replication"], own.iloc[:, 1:]]
     return pd.concat([*front, runs.drop(columns=["run", "replication"])], axis=1)
@@ -112,24 +113,14 @@ def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
     return pd.concat([cases.iloc[owners].reset_index(drop=True), table], axis=1)
 
 
-def event_tables(planned: Sequence[Planned], done: Checkpoints) -> Iterator[pa.Table]:
+def log_tables(log: str, planned: Sequence[Planned], done: Checkpoints) -> Iterator[pa.Table]:
+    """The `log`, events or lists, of each run that kept it, a million rows at a time."""
     for each in planned:
-        logged = [task for task, _ in each.finished(done) if task.events]
+        logged = [task for task, _ in each.finished(done) if getattr(task, log)]
         if not logged:
             continue
-        kinds, items, users = (
-            pa.array(ids, pa.string()) for ids in (EVENT_KINDS, each.market.items, each.market.users)
-        )
+        as_table = getattr(LogTables(each.market), log)
         for task in logged:
-            log = done.events(task.name)
-            for events in np.array_split(log, len(log) // 1_000_000 + 1):
-                yield pa.table(
-                    {
-                        "run": np.full(len(events), int(task.name)),
-                        "time": events["time"] / TICKS_PER_DAY,
-                        "kind": kinds.take(pa.array(events["kind"])),
-                        "item": items.take(pa.array(events["item"])),
-                        "user": users.take(pa.array(events["user"], mask=events["user"] < 0)),
-                        "on_shelf": pa.array(events["on_shelf"]),
-                    }
-                )
+            rows = done.log(log, task.name)
+            for part in np.array_split(rows, len(rows) // 1_000_000 + 1):
+                yield as_table(part).add_column(0, "run", pa.array(np.full(len(part), int(task.name))))

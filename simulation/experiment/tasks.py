@@ -10,24 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.config import Config
-from simulation.engine import Prepared, prepare, simulate
+from simulation.engine.logs import lists_shown
+from simulation.engine.setup import Setup
 from simulation.errors import InputError, PolicyError
 from simulation.scenario import Scenario
-
-ITEM_TALLIES = ("copies", "demands", "at_once", "served", "lost", "drawn", "empty_ticks")
+from simulation.simulator import Simulation
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A policy in a scenario. What is large stands in the cargo, which each worker gets once."""
+    """A policy in a scenario. What is large stands among the shared inputs, which each worker gets once."""
 
     number: int
     label: str
     config: Config
     market: int
     files: int
-    function: int | None
-    """Places in the cargo. The last is for a user's own policy."""
+    code: dict[str, int]
+    """Places among the shared inputs. The last are for users' own code, by dotted key."""
     copies: NDArray[np.int64] | None = None
     """A stock to try in place of the config's, with none of it on loan."""
 
@@ -43,6 +43,7 @@ class Task:
     """How many of the items that ran out most to keep tallies for; None for every item."""
     stride: int = 1
     """Keep every so many stocktakes."""
+    lists: bool = False
 
 
 @dataclass
@@ -63,8 +64,8 @@ class Failure:
 class Worker:
     """Keeps its last setting ready, since the replications of one come together."""
 
-    def __init__(self, cargo: Sequence[Any]) -> None:
-        self._cargo, self._last = cargo, threading.local()
+    def __init__(self, shared: Sequence[Any]) -> None:
+        self._shared, self._last = shared, threading.local()
 
     def attempt(self, task: Task) -> Record | Failure:
         try:
@@ -81,40 +82,42 @@ class Worker:
 
             found = bound(self._scenario(setting))
             return Record({"bound": found.value}, note=found.note)
-        scenario, policy = self._ready(setting)
-        outcome = simulate(scenario, policy, task.replication, task.events)
-        taken, items = outcome.stocktakes, outcome.items
+        sim = Simulation.of(self._ready(setting), task.replication, task.events, task.lists)
+        sim.run()
+        taken, state = sim.stocktakes, sim.state
         kept = slice(None, None, task.stride)
         arrays: dict[str, NDArray[Any]] = {
             "times": taken.times[kept],
             "totals": taken.totals[kept],
             "shelves": taken.shelves[kept],
         }
-        arrays |= {"watched": taken.watched, "watched_copies": scenario.copies[taken.watched]}
-        numbers = np.arange(len(items)) if task.items is None else _most_missed(items, task.items)
-        arrays |= {"items": numbers, **{name: items[name][numbers] for name in ITEM_TALLIES}}
-        if outcome.events is not None:
-            arrays["events"] = outcome.events
-        return Record({name: float(value) for name, value in outcome.metrics.items()}, arrays)
+        arrays |= {"watched": taken.watched, "watched_copies": sim.scenario.copies[taken.watched]}
+        tallies = {name: state.tally.items[name] for name in ("demands", "at_once", "served", "lost")}
+        tallies |= {name: state.stock.shelves[name] for name in ("copies", "empty_ticks")}
+        tallies["drawn"] = state.items["drawn"]
+        numbers = np.arange(len(state.items)) if task.items is None else _most_missed(tallies, task.items)
+        arrays |= {"items": numbers, **{name: column[numbers] for name, column in tallies.items()}}
+        if task.events:
+            arrays["events"] = state.events.rows[: state.events.size]
+        if task.lists:
+            arrays["lists"] = lists_shown(state)
+        return Record({name: float(value) for name, value in sim.metrics().items()}, arrays)
 
     def _scenario(self, setting: Setting) -> Scenario:
-        files = self._cargo[setting.files]
+        files = self._shared[setting.files]
         if setting.copies is not None:
             files = replace(files, copies=(np.arange(len(setting.copies)), setting.copies), on_loan=None)
-        return Scenario(setting.config, self._cargo[setting.market], files)
+        return Scenario(setting.config, self._shared[setting.market], files)
 
-    def _ready(self, setting: Setting) -> tuple[Scenario, Prepared]:
+    def _ready(self, setting: Setting) -> Setup:
         if getattr(self._last, "number", None) != setting.number:
-            scenario = self._scenario(setting)
-            function = None if setting.function is None else self._cargo[setting.function]
-            self._last.ready, self._last.number = (
-                (scenario, prepare(scenario, setting.label, function)),
-                setting.number,
-            )
-        return self._last.ready
+            code = {key: self._shared[place] for key, place in setting.code.items()}
+            self._last.setup = Setup.of(self._scenario(setting), setting.label, code)
+            self._last.number = setting.number
+        return self._last.setup
 
 
-def _most_missed(items: NDArray[np.void], count: int) -> NDArray[np.int64]:
+def _most_missed(items: dict[str, NDArray[Any]], count: int) -> NDArray[np.int64]:
     """By demands not served at once; or, where empty shelves are hidden, by time empty among items in demand."""
     wanted = np.flatnonzero(items["demands"])
     demands, at_once, empty = (items[name][wanted] for name in ("demands", "at_once", "empty_ticks"))

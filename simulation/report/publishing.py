@@ -89,6 +89,7 @@ def _comparison(results: Results) -> Exhibit:
     shown = results.summary.loc[results.leading(MOST_ROWS)]
     metrics = {name: column for name, column in COLUMNS.items() if name in shown and shown[name].notna().any()}
     metrics |= {name: (f"Mean {name[6:]} shown", ".4g") for name in results.metrics if name.startswith("shown_")}
+    metrics |= {name: (name, ".4g") for name in results.config.get("metrics", ())}
     rows = []
     for _, case in shown.iterrows():
         row = {"Policy": pick.case_name(results, case)} | {

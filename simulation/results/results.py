@@ -13,6 +13,7 @@ from simulation.config.sweep import is_shared
 from simulation.results.statistics import paired_differences, summarise
 from simulation.terminal import table_text
 
+LOGS = "events", "lists"
 HEADLINE = ["served_share", "fill_rate", "first_choice_available", "ndcg", "value", "tail_share", "bound_share"]
 
 
@@ -26,7 +27,7 @@ class Results:
     config: dict[str, Any]
     """The resolved config."""
     notes: list[str]
-    read_events: Callable[[], pd.DataFrame | None] = field(default=lambda: None)
+    read_log: Callable[[str], pd.DataFrame | None] = field(default=lambda log: None)
     folder: Path | None = None
 
     @property
@@ -53,7 +54,12 @@ class Results:
     @cached_property
     def events(self) -> pd.DataFrame | None:
         """None where no run kept its events."""
-        return self.read_events()
+        return self.read_log("events")
+
+    @cached_property
+    def lists(self) -> pd.DataFrame | None:
+        """None unless the config has `lists: true`."""
+        return self.read_log("lists")
 
     def leading(self, most: int) -> pd.Index:
         """Rows of the summary to show: all of a short one, or else each policy's best settings in each world."""
@@ -66,7 +72,9 @@ class Results:
     def headline(self) -> pd.DataFrame:
         """The main means of the leading rows."""
         rows = self.summary.loc[self.leading(16)]
-        shown = [name for name in HEADLINE if name in rows and rows[name].notna().any()]
+        shown = [
+            name for name in (*HEADLINE, *self.config.get("metrics", ())) if name in rows and rows[name].notna().any()
+        ]
         return rows[["policy", *self.keys, *shown]].reset_index(drop=True)
 
     def __repr__(self) -> str:

@@ -1,7 +1,8 @@
 """Write a run's tables to its folder, and read them back."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from simulation.errors import InputError
 from simulation.results.csv import csv_bytes, read_csv
 from simulation.results.folder import Folder
 from simulation.results.manifest import NAME, Manifest, file_hash
-from simulation.results.results import Results
+from simulation.results.results import LOGS, Results
 
 TABLES = (
     "config.yaml",
@@ -22,15 +23,15 @@ TABLES = (
     "comparison.csv",
     "stock.parquet",
     "items.parquet",
-    "events.parquet",
+    *(f"{log}.parquet" for log in LOGS),
 )
 # What `load` reads at once.
 NEEDED = ("config.yaml", "runs.csv", "stock.parquet", "items.parquet")
 CURE = "Restore it, or run the experiment again with --overwrite."
 
 
-def save(results: Results, events: Iterable[pa.Table] | None, folder: Folder) -> None:
-    """`events` come a run at a time, since together they may not fit in memory."""
+def save(results: Results, logs: Mapping[str, Iterable[pa.Table]], folder: Folder) -> None:
+    """Each of the `logs` comes a run at a time, since as a whole it may not fit in memory."""
     folder.manifest.notes = results.notes
     folder.manifest.columns = {str(name): str(dtype) for name, dtype in results.runs.dtypes.items()}
     folder.write("config.yaml", dump_yaml(results.config).encode())
@@ -38,9 +39,9 @@ def save(results: Results, events: Iterable[pa.Table] | None, folder: Folder) ->
         folder.write(f"{name}.csv", csv_bytes(getattr(results, name)))
     for name in ("stock", "items"):
         folder.write(f"{name}.parquet", getattr(results, name).to_parquet(index=False))
-    if events is not None:
-        folder.write("events.parquet", lambda path: _write_events(events, path))
-    results.folder, results.read_events = folder.path, lambda: _read_events(folder.path, folder.manifest)
+    for log, tables in logs.items():
+        folder.write(f"{log}.parquet", partial(_write_log, tables))
+    results.folder, results.read_log = folder.path, partial(_read_log, folder.path, folder.manifest)
 
 
 def load(folder: str | os.PathLike[str]) -> Results:
@@ -62,7 +63,7 @@ def load(folder: str | os.PathLike[str]) -> Results:
     except (TypeError, ValueError) as error:
         raise InputError(f"{path / NAME} is damaged: it does not describe runs.csv ({error}). {CURE}") from None
     stock, items = pd.read_parquet(stock_file), pd.read_parquet(items_file)
-    return Results(runs, stock, items, config, manifest.notes, lambda: _read_events(path, manifest), path)
+    return Results(runs, stock, items, config, manifest.notes, partial(_read_log, path, manifest), path)
 
 
 def _verified(folder: Path, name: str, manifest: Manifest) -> Path:
@@ -77,8 +78,8 @@ def _verified(folder: Path, name: str, manifest: Manifest) -> Path:
     return path
 
 
-def _write_events(events: Iterable[pa.Table], path: Path) -> None:
-    tables = iter(events)
+def _write_log(parts: Iterable[pa.Table], path: Path) -> None:
+    tables = iter(parts)
     first = next(tables)
     with pq.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)
@@ -86,7 +87,7 @@ def _write_events(events: Iterable[pa.Table], path: Path) -> None:
             writer.write_table(table)
 
 
-def _read_events(path: Path, manifest: Manifest) -> pd.DataFrame | None:
-    if "events.parquet" not in manifest.files:
+def _read_log(path: Path, manifest: Manifest, log: str) -> pd.DataFrame | None:
+    if f"{log}.parquet" not in manifest.files:
         return None
-    return pd.read_parquet(_verified(path, "events.parquet", manifest))
+    return pd.read_parquet(_verified(path, f"{log}.parquet", manifest))

@@ -1,15 +1,17 @@
 """Mistakes in a config that only show once its files are read."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY
 from simulation.config import Config
 from simulation.config.experiment import MAX_VISITS
-from simulation.config.policies import Constrained
+from simulation.config.policies import Policy, Problem
 from simulation.data.dataset import Dataset
-from simulation.errors import suggest
 from simulation.scenario.files import Files
 from simulation.scenario.scenario import Scenario
+from simulation.scenario.sizes import LARGEST_LOG, USUAL_LOG, expected_direct, expected_events, expected_visits
 
 MAX_CANDIDATES = 500_000_000
 
@@ -31,30 +33,22 @@ def check_before_fitting(config: Config, dataset: Dataset, files: Files) -> None
             "arrivals.file",
             f"starts on day {first:g}, after the run ends. Count days from 0, give dates, or raise days.",
         )
-    for label, policy in config.policies.items():
-        if not isinstance(policy, Constrained):
-            continue
-        if policy.beta is not None and dataset.history is None and "mainstream" not in dataset.attributes:
-            raise config.error(f"policies.{label}.beta", "needs data.history, or a mainstream column in data.items.")
-        for limit in policy.limits:
-            if limit.column not in dataset.attributes:
-                cure = suggest(limit.column, dataset.attributes) if dataset.attributes else "Add data.items."
-                raise config.error(
-                    f"policies.{label}.limits",
-                    f"names '{limit.column}', which is not a numeric column of the item table. {cure}",
-                )
+    _refuse(config, lambda policy: policy.check_data(dataset))
 
 
 def check_scenario(scenario: Scenario) -> None:
     config, market = scenario.config, scenario.market
     if not len(market.candidates.items):
         raise config.error("exclude_history", "leaves no user a candidate. Set it to false.")
-    surging = {surge.item for surge in config.arrivals.surges}
-    busy = max(scenario.profile(item)[1][-1] for item in {None, *surging})
-    visits = scenario.profile()[1][-1] * scenario.per_day
-    if visits + busy * scenario.direct_demand.sum() > MAX_VISITS:
+    visits = expected_visits(scenario)
+    if visits + expected_direct(scenario) > MAX_VISITS:
         key = "arrivals" if visits > MAX_VISITS else "direct"
         raise config.error(key, f"brings more than the limit of {MAX_VISITS:,} customers in a run. Lower it, or days.")
+    for key, rows in (("events", expected_events(scenario)), ("lists", visits * config.list_length)):
+        if getattr(config, key) and rows > LARGEST_LOG:
+            raise config.error(
+                key, f"would log about {rows:,.0f} rows a run, past the limit of {LARGEST_LOG:,}. Shorten the run."
+            )
     if scenario.files.on_loan is not None:
         owned = scenario.copies.copy()
         owned[[market.item_numbers[item] for item in config.stock.releases]] = 0
@@ -64,19 +58,20 @@ def check_scenario(scenario: Scenario) -> None:
             raise config.error(
                 "stock.on_loan", f"has {out[at]} of '{market.items[at]}' out, but {owned[at]} are owned."
             )
+    _refuse(config, lambda policy: policy.check_scenario(scenario))
+
+
+def _refuse(config: Config, problems: Callable[[Policy], Iterable[Problem]]) -> None:
     for label, policy in config.policies.items():
-        for limit in policy.limits if isinstance(policy, Constrained) else ():
-            blank = np.isnan(market.attribute(limit.column))[market.candidates.items]
-            if blank.any():
-                item = market.items[market.candidates.items[blank.argmax()]]
-                raise config.error(
-                    f"policies.{label}.limits", f"names '{limit.column}', which data.items leaves blank for '{item}'."
-                )
+        for key, problem in problems(policy):
+            raise config.error(f"policies.{label}.{key}".rstrip("."), problem)
 
 
 def notes_on(scenario: Scenario) -> list[str]:
     """What a user would want to know, though it is no mistake."""
     notes = []
+    if scenario.config.events is None and (rows := expected_events(scenario)) > USUAL_LOG:
+        notes.append(f"No events are kept, as a run has about {rows:,.0f}. To keep them, set events: true.")
     if scenario.files.visits is not None and scenario.replay is not None:
         last, days = scenario.files.visits[0][-1] / TICKS_PER_DAY, scenario.config.days
         if late := len(scenario.files.visits[0]) - len(scenario.replay[0]):

@@ -1,6 +1,6 @@
 """One sweep point's world, as arrays over its users and items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.config import Config
-from simulation.config.demand import Surge, discounts
+from simulation.config.choice import discounts
+from simulation.config.demand import Surge
+from simulation.data.dataset import Candidates
 from simulation.scenario import traffic
 from simulation.scenario.files import Files
 from simulation.scenario.market import Floats, Market
-from simulation.scenario.stock import loan_lengths, spread_copies
+from simulation.scenario.stock import Loans, loan_lengths, spread_copies
 from simulation.streams import stream
 
 WATCHED = 8
-Stream = tuple[NDArray[np.int64], NDArray[np.int32]]
+# Rising ticks, and the user or item that comes at each.
+Timetable = tuple[NDArray[np.int64], NDArray[np.int32]]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Scenario:
 
     @cached_property
     def loan_lengths(self) -> NDArray[np.int64]:
-        """Equally likely lengths in ticks; empty where copies are sold."""
+        """Equally likely lengths in ticks, over all items; empty where copies are sold."""
         loans = self.config.stock.loan_days
         return np.empty(0, np.int64) if loans is None else loan_lengths(loans, self.files.loan_days)
 
@@ -50,12 +53,40 @@ class Scenario:
         return float(self.loan_lengths.mean()) / TICKS_PER_DAY if len(self.loan_lengths) else 0.0
 
     @cached_property
+    def loans(self) -> Loans:
+        return Loans.of(self.loan_lengths, len(self.market.items), self.files.loan_days, self.files.loan_items)
+
+    @cached_property
+    def mean_loans(self) -> Floats:
+        """In days, by item; 0 where copies are sold."""
+        return self.loans.means / TICKS_PER_DAY
+
+    @property
+    def warmup_days(self) -> float:
+        return self.config.warmup_days
+
+    @cached_property
+    def appetites(self) -> Floats:
+        """a_ui for each slot of the candidate table; empty where all are 1."""
+        table, sensitivity = self.market.candidates, self.config.choice.sensitivity
+        if not sensitivity:
+            return np.empty(0)
+        best = np.repeat(table.gains[np.minimum(table.offsets[:-1], len(table.gains) - 1)], np.diff(table.offsets))
+        return np.exp(sensitivity * (table.gains - best))
+
+    def with_candidates(self, candidates: Candidates) -> "Scenario":
+        """The same world, with another recommender's output."""
+        changed = replace(self, market=replace(self.market, candidates=candidates))
+        vars(changed).update(appeal=self.appeal, direct_demand=self.direct_demand)
+        return changed
+
+    @cached_property
     def steps(self) -> Floats:
         """d_k (Eq. 4.15)."""
         return self.config.choice.rate * np.array(discounts(self.config.list_length))
 
     @cached_property
-    def replay(self) -> Stream | None:
+    def replay(self) -> Timetable | None:
         """The replayed visits that fall within the run."""
         if self.files.visits is None:
             return None
@@ -130,7 +161,7 @@ class Scenario:
         surges: list[Surge] = [surge for surge in self.config.arrivals.surges if surge.item in (None, item)]
         return traffic.busy_days(self.config.days, self.config.arrivals.weekdays, surges)
 
-    def visits(self, replication: int) -> Stream:
+    def visits(self, replication: int) -> Timetable:
         """Ticks and users. They depend on no policy and no stock."""
         if self.replay is not None:
             return self.replay
@@ -138,7 +169,7 @@ class Scenario:
         times = traffic.poisson_times(self.per_day, self.profile(), stream(seed, "arrivals", replication))
         return times, traffic.drawn(self._user_weights, known, len(times), stream(seed, "users", replication))
 
-    def requests(self, replication: int) -> Stream:
+    def direct(self, replication: int) -> Timetable:
         """Ticks and items of the direct demands."""
         seed, numbers, rates = self.config.seed, self.market.item_numbers, self.direct_demand.copy()
         surging = {surge.item: numbers[surge.item] for surge in self.config.arrivals.surges if surge.item}
@@ -146,14 +177,19 @@ class Scenario:
         times = traffic.poisson_times(rates.sum(), self.profile(), stream(seed, "requests", replication))
         items = traffic.drawn(rates, len(rates), len(times), stream(seed, "requested", replication))
         for item, number in surging.items():
-            rng = stream(seed, f"requests for {item}", replication)
-            own = traffic.poisson_times(self.direct_demand[number], self.profile(item), rng)
+            own = self.direct_times(number, 1.0, stream(seed, f"requests for {item}", replication))
             at = np.searchsorted(times, own)
             times, items = np.insert(times, at, own), np.insert(items, at, number)
         for item, day in self.config.stock.releases.items():
             kept = (items != numbers[item]) | (times >= ticks(day))
             times, items = times[kept], items[kept]
         return times, items
+
+    def direct_times(self, number: int, factor: float, rng: np.random.Generator) -> NDArray[np.int64]:
+        """The ticks of one item's direct demands, at `factor` times its rate."""
+        item = self.market.items[number]
+        times = traffic.poisson_times(factor * self.direct_demand[number], self.profile(item), rng)
+        return times[times >= ticks(self.config.stock.releases.get(item, 0))]
 
     @property
     def _user_weights(self) -> Floats | None:

@@ -1,22 +1,13 @@
 """Which policy `tune` works on, and over which keys and ranges."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from simulation.config import Config
-from simulation.config import policies as specs
 from simulation.config.metrics import changes_gains
 from simulation.config.sweep import policy_of
 from simulation.config.tune import Tune
 from simulation.errors import InputError, suggest
-
-USUAL_RANGES: dict[type, dict[str, tuple[float, float]]] = {
-    specs.Constrained: {"alpha": (0, 1), "c": (0, 1), "beta": (0.4, 1.6)},
-    specs.Balance: {"strength": (0, 1)},
-    specs.Dual: {"step": (0.0005, 0.3), "target": (0.3, 1.5)},
-    specs.Relative: {"strength": (0, 1.5)},
-    specs.Xquad: {"weight": (0, 1)},
-}
 
 
 @dataclass(frozen=True)
@@ -81,13 +72,7 @@ def _swept_spans(config: Config) -> dict[str, tuple[float, float]]:
 
 
 def _own_spans(config: Config, label: str) -> dict[str, tuple[float, float]]:
-    policy: Any = config.policies[label]
-    spans = USUAL_RANGES.get(type(policy), {})
-    if isinstance(policy, specs.Constrained):
-        names = [] if policy.pressure == "none" else ["alpha", "c"]
-        if policy.beta is not None or policy.pressure == "none":
-            names.append("beta")
-        spans = {name: spans[name] for name in names}
+    spans = config.policies[label].tuning_ranges()
     return {f"policies.{label}.{name}": span for name, span in spans.items()}
 
 

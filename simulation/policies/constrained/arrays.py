@@ -3,21 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
-from simulation.engine.ordering import list_by_weight
+from simulation.compiled import Floats, Places, kernel
+from simulation.engine.ordering import KEY, SAME_KEY, SAME_WEIGHT, WEIGHT
 from simulation.policies.constrained.program import room, solve
-from simulation.policies.constrained.work import (
-    GAIN,
-    KEY,
-    MAINSTREAM,
-    ROOM,
-    ROWS,
-    SAME_KEY,
-    SAME_WEIGHT,
-    WEIGHT,
-    Floats,
-    Places,
-)
+from simulation.policies.constrained.work import GAIN, MAINSTREAM, ROOM, ROWS, list_by_weight
 
 MET, RELAXED, NOT_FINITE = 0, 1, 2
 # Up to here, comparing every pair in vector registers beats a sort's mispredicted branches.

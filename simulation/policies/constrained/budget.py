@@ -2,31 +2,31 @@
 
 import numpy as np
 
-from simulation.compiled import kernel
-from simulation.policies.constrained.work import (
+from simulation.compiled import Floats, Places, kernel
+from simulation.engine.ordering import (
     AFTER,
     BEFORE,
-    CAP,
-    FRONT_GAIN,
-    FRONT_MAINSTREAM,
-    GAIN,
     KEY,
-    MAINSTREAM,
     NONE_YET,
-    OVER,
-    ROOM,
     SAME_KEY,
     SAME_WEIGHT,
     SPARE,
     SPARE_TOO,
+    WEIGHT,
+    select,
+)
+from simulation.policies.constrained.work import (
+    CAP,
+    FRONT_GAIN,
+    FRONT_MAINSTREAM,
+    GAIN,
+    MAINSTREAM,
+    OVER,
+    ROOM,
     SUMS,
     UNDER,
-    WEIGHT,
-    Floats,
-    Places,
     copy_row,
     portion,
-    select,
     set_keys,
     weighted_sum,
 )

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.config.policies import Limit
-from simulation.engine.ordering import list_by_weight
+from simulation.compiled import Floats
+from simulation.engine.ordering import WEIGHT
+from simulation.policies.constrained.policy import Limit
 from simulation.policies.constrained.program import fill, solve, within_budget
-from simulation.policies.constrained.ranking import Floats
 from simulation.policies.constrained.reference import Program
-from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, WEIGHT
+from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, list_by_weight
 from simulation.scenario.market import Market
 
 TOLERANCE = 1e-9
@@ -31,7 +31,7 @@ class LimitedProgram:
                     bounds.append(sign * bound / span)
         self._rows, self._bounds = np.array(rows), np.array(bounds)
         self._width = market.widest
-        self._program = Program(self._width, len(bounds))
+        self._programs: dict[int, Program] = {}
         self._known: dict[int, tuple[Floats, bool]] = {}
 
     def rank(
@@ -70,13 +70,16 @@ class LimitedProgram:
         self, gains: Floats, caps: Floats, mainstream: Floats, budget: float, rows: Floats
     ) -> tuple[Floats, bool]:
         """The limits' duals. Without stock pressure a user's program seldom changes, so they are remembered."""
-        table = np.zeros((3 + len(rows), self._width))  # Columns past those in play have a cap of 0.
+        width = max(self._width, len(gains))  # Replaced candidates may be more.
+        table = np.zeros((3 + len(rows), width))  # Columns past those in play have a cap of 0.
         table[:, : len(gains)] = gains, caps, mainstream, *rows
         key = hash((table.tobytes(), budget))
         if key not in self._known:
             if len(self._known) == REMEMBERED:
                 self._known.clear()
-            program = self._program
+            if width not in self._programs:
+                self._programs[width] = Program(width, len(rows))
+            program = self._programs[width]
             program.rows.value, program.limits.value = table[3:], self._bounds
             program.solve(table[0], table[1], table[2], budget)
             self._known[key] = (

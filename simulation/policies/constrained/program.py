@@ -6,24 +6,11 @@ fill the rows of one `work` table, in candidate order, and call `solve`.
 
 import numpy as np
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, Places, kernel
+from simulation.engine.ordering import KEY, SAME_WEIGHT, WEIGHT
+from simulation.engine.visits import SAME_PROBABILITY
 from simulation.policies.constrained.budget import meet, meet_uncapped
-from simulation.policies.constrained.work import (
-    CAP,
-    GAIN,
-    KEY,
-    MAINSTREAM,
-    ROOM,
-    SAME_PRESSURE,
-    SAME_WEIGHT,
-    SUMS,
-    WEIGHT,
-    Floats,
-    Places,
-    largest_size,
-    portion,
-    weighted_sum,
-)
+from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, ROOM, SUMS, largest_size, portion, weighted_sum
 
 EPSILON = 1e-6
 
@@ -31,7 +18,7 @@ EPSILON = 1e-6
 @kernel(inline="always")
 def room(pressure: float, c: float) -> float:
     """ε/s_i (Eq. 4.17). Caps are proportional to it, and it is exactly 1 under the threshold."""
-    return max(EPSILON / max(pressure, EPSILON), 1.0 * (pressure <= c + SAME_PRESSURE))
+    return max(EPSILON / max(pressure, EPSILON), 1.0 * (pressure <= c + SAME_PROBABILITY))
 
 
 @kernel

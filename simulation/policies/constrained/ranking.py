@@ -10,10 +10,9 @@ from numba import float64, int64
 from numba.types import Array
 from numpy.typing import ArrayLike, NDArray
 
+from simulation.compiled import Floats
 from simulation.errors import InputError
 from simulation.policies.constrained.arrays import NOT_FINITE, RELAXED, rerank_arrays
-
-Floats = NDArray[np.float64]
 
 
 class Ranking(NamedTuple):
@@ -62,7 +61,7 @@ def rerank(
 def _kernel() -> Callable[..., int]:
     """Compiled for one signature, to call without numba looking at the types each time."""
     given = Array(float64, 1, "C", readonly=True)
-    return rerank_arrays.compile((given, given, given, float64, float64, int64, float64, int64[::1], float64[::1]))
+    return rerank_arrays.entry(given, given, given, float, float, int, float, int64[::1], float64[::1])
 
 
 def checked(

@@ -7,8 +7,9 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simulation.compiled import Floats
 from simulation.policies.constrained.program import EPSILON
-from simulation.policies.constrained.ranking import Floats, checked
+from simulation.policies.constrained.ranking import checked
 
 # What it costs to break a limit by its column's whole range, in gains.
 BREACH = 1e3

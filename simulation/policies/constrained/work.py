@@ -1,29 +1,14 @@
-"""The scratch table in which one list is worked out: a row per quantity, a column per item in play."""
-
-from typing import Any
+"""The scratch table in which the program is solved. It adds rows to that of `engine.ordering`."""
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, Places, kernel
+from simulation.engine import ordering
+from simulation.engine.ordering import KEY, NONE_YET, SAME_WEIGHT, SPARE, WEIGHT, select, shortlist, sort_few
 
-Floats = NDArray[np.float64]
-Places = NDArray[np.uint32]
-
-# What is equal in exact arithmetic must tie in floating point.
-SAME_WEIGHT = 1e-14
-SAME_KEY = 1e-12
-SAME_PRESSURE = 1e-10
-
-# The rows of `work`. Callers fill ROOM, and with a budget GAIN and MAINSTREAM; WEIGHT is the answer.
-# They are NumPy integers because numba compiles a function anew for each plain constant passed to it.
-ROOM, GAIN, MAINSTREAM, WEIGHT, KEY, CAP, OVER, UNDER, BEFORE, AFTER, SPARE, SPARE_TOO = np.arange(12)
-FRONT_GAIN, FRONT_MAINSTREAM = np.arange(12, 14)
-ROWS = 14
-NONE_YET = np.int64(0)
+# Callers fill ROOM, and with a budget GAIN and MAINSTREAM; WEIGHT is the answer.
+ROWS = ordering.ROWS + 8
+ROOM, GAIN, MAINSTREAM, CAP, OVER, UNDER, FRONT_GAIN, FRONT_MAINSTREAM = np.arange(ordering.ROWS, ROWS)
 # Sums may be reordered, and so vectorised.
 SUMS = {"reassoc", "nsz", "nnan"}
 
@@ -63,21 +48,22 @@ def copy_row(work: Floats, source: int, target: int, count: int) -> None:
 
 
 @kernel
-def select(work: Floats, row: int, count: int, least: float, greatest: float, places: Places, size: int) -> int:
-    """Append to `places[:size]` those whose value is in a range, and return the new size.
-
-    Testing 64 at a time into the bits of a word vectorises, which appending one by one does not.
-    """
-    for start in range(0, count, 64):
-        values, bits = work[row, start:], np.uint64(0)
-        for at in range(min(count - start, 64)):
-            bits |= np.uint64((values[at] >= least) & (values[at] <= greatest)) << np.uint64(at)
-        while bits:
-            places[size], size = start + _lowest_bit(bits), size + 1
-            bits &= bits - np.uint64(1)
-    return size
-
-
-@intrinsic
-def _lowest_bit(context: Any, bits: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
+def list_by_weight(work: Floats, count: int, order: Places, most: int, keyed: bool) -> None:
+    """Write to `order` the `most` best by WEIGHT, and then by KEY if they are `keyed`."""
+    top = largest_size(work, WEIGHT, count) - SAME_WEIGHT
+    if keyed:
+        # One number that follows the list's order: the top weight by key, other weights, and then none by key.
+        for place in range(count):
+            weight, key = work[WEIGHT, place], work[KEY, place]
+            work[SPARE, place] = key + 5 if weight >= top else (weight + 2 if weight > 0 else key)
+        sort_few(work, WEIGHT, KEY, order, shortlist(work, count, order, most))
+        return
+    size = select(work, WEIGHT, count, top, np.inf, order, NONE_YET)
+    if size < most:
+        for place in range(count):
+            weight = work[WEIGHT, place]
+            work[SPARE, place] = weight if (weight > 0) & (weight < top) else -np.inf
+        between = shortlist(work, count, order[size:], most - size)
+        sort_few(work, WEIGHT, WEIGHT, order[size:], between)
+        if size + between < most:
+            select(work, WEIGHT, count, 0.0, 0.0, order, size + between)

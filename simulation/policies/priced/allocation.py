@@ -9,9 +9,8 @@ from scipy.optimize import linprog, minimize
 from scipy.sparse import block_array, coo_array, diags_array, eye_array
 from threadpoolctl import threadpool_limits
 
-from simulation.compiled import kernel
-from simulation.engine.demands import scrambled
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats, kernel
+from simulation.engine.draws import splitmix
 from simulation.policies.priced.customers import Customers, best_list, or_one
 
 # Up to this many variables the program is solved exactly.
@@ -182,7 +181,7 @@ def _surplus(
             slot = np.uint64(start + place)
             gain, item = or_one(gains, slot), items[slot]
             if blur:
-                gain += blur * np.int64(scrambled(turn, slot)) * 2.0**-63
+                gain += blur * np.int64(splitmix(turn, slot)) * 2.0**-63
             pulls[place], nets[place] = appeal[item] * or_one(appetites, slot), rewards[item] * (gain - prices[item])
         size, _ = best_list(customers, pulls[:count], nets[:count], 0.0, keys, order)
         weight = 1.0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import ticks
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats
 from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.customers import customers_of
 from simulation.scenario import Scenario

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import kernel
-from simulation.engine.demands import scrambled
+from simulation.engine.draws import splitmix
 from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.policies.priced.customers import Customers, best_list, or_one
 
@@ -40,7 +40,7 @@ def observe(
         for place in range(count):
             slot = np.uint64(start + place)
             item = items[slot]
-            cost = costs[rows[item], scrambled(salt + turn, place) & np.uint64(QUANTILES - 1)]
+            cost = costs[rows[item], splitmix(salt + turn, place) & np.uint64(QUANTILES - 1)]
             had = len(given) > 0 and given[slot] != 0
             pulls[place] = 0.0 if had else appeal[item] * or_one(appetites, slot)
             nets[place] = -np.inf if had or cost == np.inf else rewards[item] * (or_one(gains, slot) - cost)

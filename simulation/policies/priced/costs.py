@@ -8,8 +8,7 @@ evenly spaced quantiles, all moved by the item's `jitter` from 0 to 1, so that r
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats, kernel
 from simulation.policies.priced.curves import lines, segment
 
 Singles = NDArray[np.float32]

@@ -10,8 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats, kernel
 
 FIRM_RATE, FIRM_GAIN = -2, -1
 

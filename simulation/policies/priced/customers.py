@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, kernel
 from simulation.engine.ordering import insert
-from simulation.policies.constrained.work import Floats
 from simulation.scenario import Scenario
 
 

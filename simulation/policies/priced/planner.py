@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats
 from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.competition import QUANTILES, observe
 from simulation.policies.priced.costs import Singles, Wholes, loan_costs, sale_costs

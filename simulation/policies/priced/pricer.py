@@ -1,16 +1,17 @@
 """Keep `priced`'s costs up to date during a run, from the past alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats
 from simulation.policies.priced.costs import Singles, Wholes
 from simulation.policies.priced.planner import Outlook, Plan, Planner
 from simulation.scenario import Scenario
-from simulation.scenario.scenario import Stream
+from simulation.scenario.scenario import Timetable
 from simulation.streams import stream
 
 # Traffic is looked at this many times in a run, and planned for anew when it is off by this factor.
@@ -50,7 +51,7 @@ class Pricer:
         self._shown: tuple[Plan | None, int] = None, 0
 
     def review(
-        self, now: int, past: Stream, shelves: Wholes, given: NDArray[np.uint8]
+        self, now: int, past: Timetable, shelves: Wholes, given: Callable[[], NDArray[np.uint8]]
     ) -> tuple[tuple[Wholes, Wholes, Singles] | None, int]:
         """The priced items, where each one's costs start, and the costs, if they changed; and when to review again."""
         plan, traffic = self._plan, self._traffic(now, past[0])
@@ -64,7 +65,7 @@ class Pricer:
         enough = VISITS_BETWEEN if self._scenario.replay is None else min(VISITS_BETWEEN, self._planned[1] + 100)
         stale = self._drifts and since >= self._end // REPLANS and visits >= enough
         if surprised or stale or expired:
-            outlook = Outlook(now, traffic, _expected_users(self._scenario, past[1]), shelves, given)
+            outlook = Outlook(now, traffic, _expected_users(self._scenario, past[1]), shelves, given())
             if plan is None:
                 plan = self._planner.opening(outlook, self._rng)
             elif surprised or stale:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.policies.constrained.work import Floats
+from simulation.compiled import Floats
 from simulation.policies.priced.costs import Wholes
 from simulation.scenario import Scenario
 

@@ -9,7 +9,7 @@ import polars as pl
 from scipy.optimize import brentq
 
 from simulation.config import Config
-from simulation.config.demand import discounts
+from simulation.config.choice import discounts
 from simulation.scenario import Scenario
 from simulation.streams import stream
 from simulation.studies.fit.demand import Estimate

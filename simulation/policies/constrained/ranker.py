@@ -1,0 +1,129 @@
+"""`constrained` in a run: keep each item's pressure up to date, and solve the program at each visit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simulation.compiled import Floats, FloatTable, Struct, kernel
+from simulation.engine import IN_PYTHON, RANKED, RELAXED, Ranker, Shop, State
+from simulation.policies.constrained.policy import Constrained
+from simulation.policies.constrained.program import room, solve
+from simulation.policies.constrained.work import GAIN, MAINSTREAM, ROOM, ROWS, list_by_weight
+
+if TYPE_CHECKING:
+    from simulation.policies.constrained.limits import LimitedProgram
+
+
+class Constraints(Struct):
+    alpha: float
+    c: float
+    capped: bool
+    """Whether there is a stock constraint."""
+    sees_stock: bool
+    """Whether pressure is the share of the copies spoken for, and not the probability."""
+    rooms: Floats
+    """By item: `program.room` of its pressure."""
+    top: int
+    min_gain: float
+    """The relevant candidates are the first `top` or, where that is 0, those that reach `min_gain`."""
+    beta: float
+    """Infinite where there is no budget."""
+    mainstream: Floats
+    tastes: Floats
+    """The mainstream scores of the items, and of the users."""
+    limited: bool
+    """Whether there are further limits."""
+    work: FloatTable
+    relevant: int
+    budget: float
+    """For the visit in hand."""
+
+
+def ranker(policy: Constrained, shop: Shop, limits: "LimitedProgram | None") -> Ranker:
+    config, market, state = shop.scenario.config, shop.scenario.market, shop.state
+    own = Constraints(
+        alpha=policy.alpha,
+        c=policy.c,
+        capped=policy.pressure != "none",
+        sees_stock=policy.pressure == "stock",
+        rooms=len(market.items),
+        top=config.relevant_top,
+        beta=policy.beta or np.inf,
+        limited=limits is not None,
+    )
+    if policy.beta is not None:
+        assert market.mainstream is not None and market.mainstream_taste is not None
+        own.mainstream, own.tastes = market.mainstream, market.mainstream_taste
+
+    def on_candidates() -> None:
+        own.work = np.zeros((ROWS, len(state.visit.items)))
+        own.min_gain = shop.scenario.market.candidates.gain_of(config.relevant.min_score or 0)
+
+    def rank_within_limits(user: int, now: int) -> int:
+        assert limits is not None
+        visit = state.visit
+        items, order, shown = visit.items[: visit.in_play], visit.order, visit.shown
+        relaxed = limits.rank(own.work, items, own.relevant, own.alpha, own.budget, order, shown)
+        state.tally.relaxed += relaxed and now >= state.warmup
+        order[:shown] = items[order[:shown]]
+        return shown
+
+    on_candidates()
+    return Ranker(
+        own,
+        rank,
+        on_stock=update_room if own.capped else None,
+        on_shown=update_shown if own.capped else None,
+        rank_in_python=rank_within_limits,
+        on_candidates=on_candidates,
+    )
+
+
+@kernel(inline="always")
+def _room_of(state: State, own: Constraints, item: int) -> float:
+    pressure = state.items[item].p
+    if own.sees_stock:
+        shelf = state.stock.shelves[item]
+        pressure = 1 - (shelf.on_shelf - shelf.waiting - pressure) / max(shelf.copies, 1)
+    return room(pressure, own.c)
+
+
+@kernel
+def update_room(state: State, own: Constraints, item: int, now: int) -> int:
+    own.rooms[item] = _room_of(state, own, item)
+    return 0
+
+
+@kernel
+def update_shown(state: State, own: Constraints, user: int, now: int) -> int:
+    items, order = state.visit.items, state.visit.order
+    for position in range(state.visit.shown):
+        own.rooms[items[order[position]]] = _room_of(state, own, items[order[position]])
+    return 0
+
+
+@kernel
+def rank(state: State, own: Constraints, user: int, now: int) -> int:
+    visit, work, gains = state.visit, own.work, state.table.gains
+    items, slots, count = visit.items, visit.slots, visit.in_play
+    relevant, budget = 0, np.inf
+    if own.capped:
+        rooms = own.rooms
+        for place in range(count):
+            work[ROOM, place] = rooms[items[place]]
+        relevant = min(own.top, count) if own.top else 1
+        while not own.top and relevant < count and gains[slots[relevant]] >= own.min_gain:
+            relevant += 1
+    if own.beta < np.inf:
+        budget, mainstream = own.beta * own.tastes[user], own.mainstream
+        for place in range(count):
+            work[MAINSTREAM, place] = mainstream[items[place]]
+    if own.limited or own.beta < np.inf:
+        for place in range(count):
+            work[GAIN, place] = gains[slots[place]]
+    if own.limited:
+        own.relevant, own.budget = relevant, budget
+        return IN_PYTHON
+    relaxed, keyed = solve(work, count, relevant, own.alpha, budget, visit.order)
+    list_by_weight(work, count, visit.order, visit.shown, keyed)
+    return RELAXED if relaxed else RANKED

@@ -1,0 +1,107 @@
+"""`priced` in a run: rank by what an item earns less the cost of a copy, and review those costs now and then."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from simulation.compiled import ArrayOf, Floats, Record, Singles, Struct, kernel
+from simulation.engine import KEY, RANKED, Process, Ranker, Shop, State
+from simulation.engine.hooks import call
+from simulation.engine.state import UNRELEASED
+from simulation.engine.stock import recount
+from simulation.policies.priced.planner import Planner
+from simulation.policies.priced.pricer import Opening
+
+
+class Ladder(Record):
+    """Where an item's costs are, by copies on the shelf."""
+
+    first: int
+    depth: int
+    """The most copies that have a cost of their own."""
+    usual_age: float
+    """The mean age of a loan under way, in ticks."""
+    regularity: float
+    """The copies that a tick of further age is worth. Age says nothing about the return of an exponential loan, and
+    everything about that of a fixed one."""
+
+
+class Costs(Struct):
+    ladders: Annotated[Any, ArrayOf(Ladder)]
+    steps: Singles
+    """Every item's ladder, end to end."""
+    current: Floats
+    """By item: the cost at its present shelf."""
+    by_age: bool
+    """Whether any item's loans are regular."""
+
+
+def ranker(shop: Shop, opening: Opening) -> Ranker:
+    costs = Costs(ladders=len(shop.numbers), steps=1, current=len(shop.numbers))
+    if shop.state.stock.lends:
+        mean, variation = shop.scenario.loans.means, shop.scenario.loans.variations
+        costs.ladders["usual_age"] = mean * (1 + variation**2) / 2
+        costs.ladders["regularity"] = np.where(variation < 0.95, (1 - variation) / mean, 0)
+        costs.by_age = costs.ladders["regularity"].any()
+    reviews = Reviews(shop, costs, opening)
+    return Ranker(costs, rank, on_stock=update_cost, on_candidates=reviews.start_over, processes=[reviews.process()])
+
+
+class Reviews:
+    """Brings the costs up to date, knowing only the past."""
+
+    def __init__(self, shop: Shop, costs: Costs, opening: Opening) -> None:
+        self._shop, self._costs, self._pricer = shop, costs, opening.pricer()
+
+    def process(self) -> Process:
+        due = 0
+        while True:
+            yield self._shop.before_visit(due)
+            due = self._review()
+
+    def start_over(self) -> None:
+        self._pricer = Opening(Planner(self._shop.scenario), None).pricer()
+        self._review()
+
+    def _review(self) -> int:
+        shop, costs, now = self._shop, self._costs, self._shop.env.tick
+        shelves, unreleased = shop.state.stock.shelves, shop.state.stock.status & UNRELEASED > 0
+        to_come = shelves["on_shelf"] + shelves["copies"] * unreleased
+        changed, due = self._pricer.review(now, shop.past_visits(), to_come, shop.had_by_slot)
+        if changed is not None:
+            items, starts, costs.steps = changed
+            costs.ladders["first"] = costs.ladders["depth"] = 0
+            costs.ladders["first"][items], costs.ladders["depth"][items] = starts[:-1], np.diff(starts) - 1
+            recount(shop.state, now)
+        return due
+
+
+@kernel
+def update_cost(state: State, own: Costs, item: int, now: int) -> int:
+    ladder = own.ladders[item]
+    own.current[item] = own.steps[ladder.first + min(state.stock.shelves[item].on_shelf, ladder.depth)]
+    return 0
+
+
+@kernel(inline="always")
+def cost_by_age(ladder: Any, shelf: Any, steps: Singles, now: int) -> float:
+    """Where loans are regular, an old loan is nearly a copy on the shelf, and a new one less so."""
+    if not ladder.depth:
+        return 0.0
+    copies = shelf.on_shelf + ladder.regularity * (shelf.on_loan * (now - ladder.usual_age) - shelf.lent_at)
+    copies = min(max(copies, 0.0), ladder.depth)
+    under = max(min(int(copies), ladder.depth - 1), 1)
+    fewer, more = steps[ladder.first + under], steps[ladder.first + min(under + 1, ladder.depth)]
+    return fewer + (copies - under) * (more - fewer)
+
+
+@kernel
+def rank(state: State, own: Costs, user: int, now: int) -> int:
+    visit, gains, shelves = state.visit, state.table.gains, state.stock.shelves
+    keys, items, slots, current = visit.work[KEY], visit.items, visit.slots, own.current
+    for place in range(visit.in_play):
+        item = items[place]
+        cost = cost_by_age(own.ladders[item], shelves[item], own.steps, now) if own.by_age else current[item]
+        keys[place] = gains[slots[place]] - cost
+    call(state.best_list, state, user, now)
+    return RANKED

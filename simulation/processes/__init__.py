@@ -1,0 +1,1 @@
+"""SimPy processes that move a run, through the same calls as a user's own."""
