@@ -11,6 +11,7 @@ POLICIES = {
     "relative": "policies.relative:Relative",
     "xquad": "policies.xquad:Xquad",
     "priced": "policies.priced.policy:Priced",
+    "shuffle": "policies.shuffle:Shuffle",
 }
 OWN_POLICY = "policies.own:OwnPolicy"
 
