@@ -12,6 +12,7 @@ POLICIES = {
     "xquad": "policies.xquad:Xquad",
     "priced": "policies.priced.policy:Priced",
     "shuffle": "policies.shuffle:Shuffle",
+    "no_lists": "policies.no_lists:NoLists",
 }
 OWN_POLICY = "policies.own:OwnPolicy"
 
