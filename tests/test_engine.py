@@ -40,7 +40,7 @@ def test_events_and_metrics_are_those_of_a_plain_simulator(seed):
             "arrivals": {"file": visits},
             "choice": {"rate": 1.3719, "repeat": seed % 5 < 2, "sensitivity": seed // 8 * 1.5},
             "stock": stock | {"patience_days": 1.5 if seed % 3 == 2 else None},
-            "policies": {label: policy for label, policy in BUILT_IN.items() if label != "priced"},
+            "policies": {label: policy for label, policy in BUILT_IN.items() if label not in ("priced", "shuffle")},
         },
         seed,
     )

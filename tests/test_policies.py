@@ -218,3 +218,20 @@ def test_priced_beats_hiding_and_the_rivals(stock):
     policies = {"priced": {}, "hide": BUILT_IN["hide"], "balance": {}, "dual": {}, "relative": {}}
     results = simulation.run({**keys, "data": {"synthetic": {"users": 400, "items": 200}}, "policies": policies})
     assert (results.comparison["value_high"] < 0).all()
+
+
+@pytest.mark.parametrize("top", [2, 5])
+def test_shuffle_shows_each_of_the_top_evenly_and_leaves_the_rest(top):
+    scores = table("user item score", *[("u", f"i{rank}", -rank) for rank in range(8)])
+    keys = {"data": {"scores": scores}, "days": 500, "lists": True, "policies": {"shuffle": {"top": top}}}
+    lists = simulation.run(world(keys)).lists
+    shares = pd.crosstab(lists["position"], lists["item"], normalize="index").to_numpy()
+    expected = [[0.5, 0.5, 0], [0.5, 0.5, 0], [0, 0, 1]] if top == 2 else np.full((3, 5), 0.2)
+    assert shares == pytest.approx(np.array(expected), abs=0.025)
+
+
+def test_no_lists_leaves_the_direct_demand_as_it_is():
+    policies = {"baseline": "none", "no_lists": {}}
+    own, none = simulation.run(world({"direct": {"share": 0.5}, "policies": policies})).runs.itertuples()
+    assert none.demands == own.direct_demands > 0 and (none.visits, none.coverage) == (own.visits, 0)
+    assert none.direct_fill_rate > own.direct_fill_rate

@@ -21,6 +21,7 @@ BUILT_IN = {
     "relative": {"name": "relative"},
     "xquad": {"name": "xquad", "weight": 0.6},
     "priced": {"name": "priced"},
+    "shuffle": {"name": "shuffle"},
 }
 
 
