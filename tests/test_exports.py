@@ -269,6 +269,19 @@ def test_a_placeholder_does_not_settle_the_order_of_dates(read):
         read("user,item,date,returned\nu,a,01/03/2024,31/12/9999\n")
 
 
+def test_one_impossible_date_does_not_change_the_order_of_the_rest(read):
+    with pytest.raises(InputError, match=r"line 22: time is '31/02/24'.*which are day first"):
+        read("item,date\n" + "".join(f"a,{day:02}/03/24\n" for day in range(1, 21)) + "a,31/02/24\n")
+
+
+@pytest.mark.parametrize("day", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%y", "%a %d %b %Y", "%B %d, %Y", "%Y%m%d"])
+@pytest.mark.parametrize("clock", [" %H:%M", " %I:%M:%S %p", "T%H:%M:%S.%f-0330"])
+def test_times_come_back_as_strftime_wrote_them(read, day, clock):
+    times = pd.Timestamp("2019-01-01") + pd.to_timedelta(np.random.default_rng(1).integers(0, 2_000_000, 500), "min")
+    table = read("item\tdate\n" + "".join(f"a\t{text}\n" for text in times.strftime(day + clock)))
+    assert clocks(table) == times.strftime("%Y-%m-%dT%H:%M").tolist()
+
+
 def test_subtotals_in_a_log(read):
     table = read("date,user,item\n2024-03-01,u,a\nMarch Total,1,1\n" + "2024-04-01,u,a\n" * 20 + "Printed 2024-05-01")
     assert len(table) == 21 and table.notes[1] == "t.csv: skipped 2 rows of totals or a footer."

@@ -105,14 +105,16 @@ class Dates:
 def likely_orders(columns: Iterable[Dates]) -> list[str]:
     """The orders of day, month and year under which most of the dates exist."""
     days = _readings(pl.concat([pl.Series(dtype=pl.String), *(column.distinct for column in columns)]))
-    most = max(cells.count() for cells in days)
-    orders = [cells.name for cells in days if cells.count() == most]
-    if days["day_first"].equals(days["month_first"]) and "day_first" in orders:
-        orders.remove("month_first")
-    # 13/02/24 could be in 2013; but read that way, the days of a month are spread over decades.
+    counts = days.count().row(0, named=True)
+    most = max(counts["day_first"], counts["month_first"])
+    if counts["year_first"] > 2 * most:
+        return ["year_first"]
+    usual = ["day_first"] if days["day_first"].equals(days["month_first"]) else ["day_first", "month_first"]
+    orders = [order for order in usual if counts[order] == most]
+    # 13/02/24 could be in 2013. The wrong reading spreads the days of a month over decades.
     spreads = days.select(pl.all().quantile(0.9) - pl.all().quantile(0.1)).fill_null(0).row(0, named=True)
-    if any(spreads[order] <= spreads["year_first"] for order in orders if order != "year_first"):
-        return [order for order in orders if order != "year_first"]
+    if counts["year_first"] >= 0.9 * most and all(spreads["year_first"] < spreads[order] for order in orders):
+        orders.append("year_first")
     return orders
 
 
