@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from simulation import InputError
+from simulation import InputError, Service
 from simulation.clock import TICKS_PER_DAY
 from simulation.config import load_config
 from simulation.config.data import Data
@@ -120,6 +120,11 @@ def test_commands_print_and_reports_list_what_was_read(shelfsim, here, command):
     status, printed = shelfsim(command, CASES / "copy-as-item" / "config.yaml", "--out", "out")
     assert status == 0 and "item = 'biblionumber'" in printed
     assert "loans.csv: 20 rows, 7 users, 4 items, 8 copies" in (here / "out/report.html").read_text("utf-8")
+
+
+def test_a_whole_float_is_the_same_user():
+    lists = [Service(CASES / "service-float-id" / "config.yaml", "none").rank(user) for user in (7, 7.0)]
+    assert lists[0] == lists[1] and len(lists[0]) == 10
 
 
 def test_an_id_with_an_underscore_is_no_number():
