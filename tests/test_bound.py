@@ -1,3 +1,5 @@
+from math import factorial
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -6,10 +8,10 @@ import simulation
 from simulation.clock import ticks
 from simulation.config import load_config
 from simulation.policies.priced import allocation
-from simulation.policies.priced.bound import bound, most_loans
+from simulation.policies.priced.bound import bound, fluid_ceiling, most_loans
 from simulation.policies.priced.customers import Customers
 from simulation.scenario.building import ScenarioBuilder
-from tests.worlds import BUILT_IN, table, world
+from tests.worlds import BUILT_IN, one_item, table, world
 
 BOUNDED = {"bound": True, "choice.model": "sample", "days": 152, "warmup_days": 20}
 
@@ -105,6 +107,29 @@ def test_exponential_loans_fit_one_more_than_the_span_over_their_mean():
     scenario = ScenarioBuilder().build(load_config(world({"stock.loan_days": {"exponential": 7}})))
     for days in (1, 35, 700):
         assert 1 + days / 7 - 1e-3 <= most_loans(scenario.loan_lengths, ticks(days)) <= (1 + days / 7) * 1.002
+
+
+@pytest.mark.parametrize(("copies", "loan"), [(1, 1), (3, 4), (10, 8), (100, 8)])
+def test_with_exponential_loans_of_one_item_the_bound_is_erlangs_formula(copies, loan):
+    keys = {"days": 36_500, "stock": {"copies": copies, "loan_days": {"exponential": loan}}}
+    terms = [loan**out / factorial(out) for out in range(copies + 1)]
+    served = 0.5 * (1 - terms[-1] / sum(terms))
+    assert served <= bound(ScenarioBuilder().build(load_config(one_item(keys)))).value <= served * 1.001
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_exponential_loans_chance_explains_most_of_priceds_gap_to_the_fluid_bound(seed):
+    keys = {
+        "days": 3000,
+        "replications": 4,
+        "stock": {"copies": 1 + seed, "loan_days": {"exponential": 3}},
+        "direct": {"share": 0.1 * seed},
+        "choice.sensitivity": seed % 2,
+        "policies": {"priced": {}},
+    }
+    summary = simulation.run(world(BOUNDED | keys, seed)).summary.iloc[0]
+    fluid = fluid_ceiling(ScenarioBuilder().build(load_config(world(BOUNDED | keys, seed)))) / (12 * 2980)
+    assert summary["value_low"] <= summary["bound"] <= (summary["value"] + fluid) / 2
 
 
 def hoard(candidates, stock, until):

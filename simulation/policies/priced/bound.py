@@ -9,6 +9,7 @@ from simulation.clock import ticks
 from simulation.compiled import Floats
 from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.customers import customers_of
+from simulation.policies.priced.decomposition import decomposed_ceiling
 from simulation.scenario import Scenario
 
 # Loans are counted on a grid of at most this many steps of time.
@@ -25,12 +26,21 @@ class Bound:
 def bound(scenario: Scenario) -> Bound:
     if reason := _obstacle(scenario):
         return Bound(np.nan, f"No bound: {reason}.")
-    config = scenario.config
+    config, stock = scenario.config, scenario.config.stock
+    days = config.days - config.warmup_days
+    total = fluid_ceiling(scenario)
+    if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
+        total = min(total, decomposed_ceiling(scenario, days))
+    return Bound(total / (scenario.per_day * days))
+
+
+def fluid_ceiling(scenario: Scenario) -> float:
+    """The most reward in the measured days, if demand only had to match supply on average."""
+    config, users = scenario.config, np.flatnonzero(scenario.user_shares)
     visits = scenario.per_day * (config.days - config.warmup_days)
-    users = np.flatnonzero(scenario.user_shares)
     supply, direct = _supply(scenario) / visits, scenario.direct_demand / scenario.per_day
     program = Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
-    return Bound(program.ceiling(program.best_prices())[0])
+    return program.ceiling(program.best_prices())[0] * visits
 
 
 def _supply(scenario: Scenario) -> Floats:

@@ -21,6 +21,7 @@ VISITS_A_ROUND = 6000
 LONG_LIST = 30
 # Where users are alike, lists turn on tiny differences in cost. Curves are as fine as this many cells allow.
 CURVE_CELLS, FEWEST_NODES, MOST_NODES = 2_000_000, 48, 1024
+NOTHING_GIVEN = np.zeros(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,10 @@ class Planner:
     """Only `items` that are somebody's candidate need a cost. Each has a row in a plan's arrays."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self._customers = scenario, customers_of(scenario)
+        self.scenario, self.customers = scenario, customers_of(scenario)
         listed = np.zeros(len(scenario.copies), bool)
-        listed[self._customers.items] = True
-        self.items, self._rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
+        listed[self.customers.items] = True
+        self.items, self.rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
         self._pool, self.turnaround = circulation(scenario)
 
     def opening(self, outlook: Outlook, rng: np.random.Generator) -> Plan:
@@ -66,7 +67,7 @@ class Planner:
         users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
         supply = self._stock(outlook, horizon) / (self.turnaround if horizon is None else horizon.spans.sum())
         per_visit = supply / outlook.traffic, self._direct(outlook) / outlook.traffic
-        program = Allocation(self._customers, users, visits / visits.sum(), *per_visit)
+        program = Allocation(self.customers, users, visits / visits.sum(), *per_visit)
         prices = np.where(supply > 0, program.rough_prices(), np.inf)[self.items]
         shape = 1 if horizon is None else PHASES, len(self.items)
         usual = np.tile(prices.astype(np.float32)[:, None], (shape[0], 1, QUANTILES))
@@ -121,13 +122,13 @@ class Planner:
             users = self._imagined(outlook, min(len(phases), 3), rng)
             plan.curves[phase] *= 1 - weight
             rivals = plan.usual[phase], rng.integers(2**62)
-            drawn = observe(self._customers, self._rows, outlook.given, users, *rivals, weight, plan.curves[phase])
+            drawn = observe(self.customers, self.rows, outlook.given, users, *rivals, weight, plan.curves[phase])
         return drawn * outlook.traffic
 
     def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Wholes:
         """Users for a part of a round, each drawn as near to their share as can be."""
         count = min(max(VISITS_A_ROUND, len(self.items)), 50 * len(outlook.users) + 500) // parts
-        count = -(-count * LONG_LIST // max(len(self._customers.steps), LONG_LIST))
+        count = -(-count * LONG_LIST // max(len(self.customers.steps), LONG_LIST))
         total = np.cumsum(outlook.users)
         return np.minimum(np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count), len(total) - 1)
 
