@@ -9,7 +9,7 @@ from scipy.optimize import linprog, minimize
 from scipy.sparse import block_array, coo_array, diags_array, eye_array
 from threadpoolctl import threadpool_limits
 
-from simulation.compiled import Floats, kernel
+from simulation.compiled import Floats, Ints, kernel
 from simulation.engine.draws import splitmix
 from simulation.policies.priced.customers import Customers, best_list, or_one
 
@@ -26,7 +26,7 @@ class Allocation:
     """`supply` and `direct` demand are per visit; `shares` are those of `users` in the visits."""
 
     customers: Customers
-    users: NDArray[np.int64]
+    users: Ints
     shares: Floats
     supply: Floats
     direct: Floats
@@ -93,7 +93,7 @@ class Allocation:
         return np.where(self.supply <= self.direct, 1.0, prices)
 
     @cached_property
-    def _contested(self) -> NDArray[np.int64]:
+    def _contested(self) -> Ints:
         """The items whose price is in doubt: lists could want more of them than direct demand leaves."""
         slots, owners = self._slots()
         customers = self.customers
@@ -103,7 +103,7 @@ class Allocation:
             (most + self.direct > self.supply) & (self.supply > self.direct) & (customers.rewards > 0)
         )
 
-    def _slots(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def _slots(self) -> tuple[Ints, Ints]:
         """Every slot of `users` in the table, and the place in `users` of each."""
         starts, counts = self.customers.offsets[self.users], np.diff(self.customers.offsets)[self.users]
         owners = np.repeat(np.arange(len(counts)), counts)
@@ -152,7 +152,7 @@ class Allocation:
         return np.clip(duals / np.where(customers.rewards > 0, customers.rewards, 1.0), 0, 1)
 
 
-def _at(values: Floats, slots: NDArray[np.int64]) -> Floats:
+def _at(values: Floats, slots: Ints) -> Floats:
     return values[slots] if len(values) else np.ones(len(slots))
 
 
@@ -163,9 +163,7 @@ def _sums(groups: NDArray[np.integer], count: int, weights: Floats | None = None
 
 
 @kernel
-def _surplus(
-    customers: Customers, users: NDArray[np.int64], shares: Floats, prices: Floats, blur: float
-) -> tuple[float, Floats]:
+def _surplus(customers: Customers, users: Ints, shares: Floats, prices: Floats, blur: float) -> tuple[float, Floats]:
     """What the best lists earn per visit above these prices, and each item's demand per visit on them.
 
     `blur` shifts each gain by a fixed random amount up to that size, which smooths the sum where users are alike.

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simulation.clock import ticks
-from simulation.compiled import Floats
+from simulation.compiled import Floats, Ints
 from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.customers import customers_of
 from simulation.policies.priced.decomposition import decomposed_ceiling
@@ -55,7 +54,7 @@ def _supply(scenario: Scenario) -> Floats:
     return supply
 
 
-def most_loans(lengths: NDArray[np.int64], span: int) -> float:
+def most_loans(lengths: Ints, span: int) -> float:
     """The loans that one copy can expect to begin within `span` ticks, if it goes out at once and never rests.
 
     This is the renewal function of the equally likely `lengths`, or a little more, as they are rounded down to a grid.

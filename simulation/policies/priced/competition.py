@@ -1,9 +1,8 @@
 """How items compete for list positions when each has a cost."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import kernel
+from simulation.compiled import Flags, Ints, Places, Singles, kernel
 from simulation.engine.draws import splitmix
 from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.policies.priced.customers import Customers, best_list, or_one
@@ -15,13 +14,13 @@ QUANTILES = 32
 @kernel
 def observe(
     customers: Customers,
-    rows: NDArray[np.uint32],
-    given: NDArray[np.uint8],
-    users: NDArray[np.int64],
-    costs: NDArray[np.float32],
+    rows: Places,
+    given: Flags,
+    users: Ints,
+    costs: Singles,
     salt: int,
     weight: float,
-    curves: NDArray[np.float32],
+    curves: Singles,
 ) -> float:
     """Imagine a visit by each of `users`, and add to `curves` the cost at which each item would win each position.
 

@@ -6,13 +6,9 @@ evenly spaced quantiles, all moved by the item's `jitter` from 0 to 1, so that r
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import Floats, kernel
+from simulation.compiled import Floats, Ints, Singles, kernel
 from simulation.policies.priced.curves import lines, segment
-
-Singles = NDArray[np.float32]
-Wholes = NDArray[np.int64]
 
 
 @kernel
@@ -21,7 +17,7 @@ def loan_costs(
     traffic: float,
     direct: Floats,
     mean_loan: float,
-    starts: Wholes,
+    starts: Ints,
     jitter: Floats,
     usual: Singles,
     taken: Floats,
@@ -80,10 +76,10 @@ def sale_costs(
     traffic: float,
     direct: Floats,
     spans: Floats,
-    phases: Wholes,
-    deliveries: Wholes,
-    shelves: Wholes,
-    starts: Wholes,
+    phases: Ints,
+    deliveries: Ints,
+    shelves: Ints,
+    starts: Ints,
     jitter: Floats,
     usual: Singles,
 ) -> Singles:

@@ -7,10 +7,7 @@ rate and the gain of demand that comes at any cost.
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
-from simulation.compiled import Floats, kernel
+from simulation.compiled import Floats, Singles, kernel
 
 FIRM_RATE, FIRM_GAIN = -2, -1
 
@@ -22,7 +19,7 @@ def segment(cost: float, last: int) -> int:
 
 
 @kernel(inline="always")
-def add_hinge(curves: NDArray[np.float32], row: int, margin: float, weight: float) -> None:
+def add_hinge(curves: Singles, row: int, margin: float, weight: float) -> None:
     last = curves.shape[1] - 3
     if margin >= 1:
         curves[row, FIRM_RATE] += weight
@@ -35,7 +32,7 @@ def add_hinge(curves: NDArray[np.float32], row: int, margin: float, weight: floa
 
 
 @kernel
-def lines(curve: NDArray[np.float32], traffic: float, direct: float, worth: Floats, demand: Floats) -> None:
+def lines(curve: Singles, traffic: float, direct: float, worth: Floats, demand: Floats) -> None:
     """Per day, H(θ) = worth[s] − demand[s]·θ on each segment s. Direct demand has a gain of 1."""
     last = len(curve) - 3
     rate, gain = traffic * curve[FIRM_RATE] + direct, traffic * curve[FIRM_GAIN] + direct

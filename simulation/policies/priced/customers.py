@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import Floats, kernel
+from simulation.compiled import Floats, Ints, Places, kernel
 from simulation.engine.ordering import insert
 from simulation.scenario import Scenario
 
@@ -13,8 +12,8 @@ from simulation.scenario import Scenario
 class Customers(NamedTuple):
     """A demand earns its item's reward times its gain. Gains, costs and prices are all shares of that reward."""
 
-    offsets: NDArray[np.int64]
-    items: NDArray[np.uint32]
+    offsets: Ints
+    items: Places
     gains: Floats
     """By slot of the candidate table; empty where all are 1."""
     appetites: Floats
@@ -46,7 +45,7 @@ def or_one(values: Floats, slot: int) -> float:
 
 @kernel
 def best_list(
-    customers: Customers, pulls: Floats, nets: Floats, floor: float, keys: Floats, order: NDArray[np.uint32]
+    customers: Customers, pulls: Floats, nets: Floats, floor: float, keys: Floats, order: Places
 ) -> tuple[int, float]:
     """Rank one user's candidates, given each one's pull (appeal × appetite) and net reward.
 

@@ -8,12 +8,9 @@ can earn alone, with its own random shelf, is a ceiling. `priced`'s plan supplie
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import kernel
-from simulation.kernels.work import Floats
+from simulation.compiled import Floats, Ints, Places, Singles, kernel
 from simulation.policies.priced.competition import QUANTILES
-from simulation.policies.priced.costs import Singles, Wholes
 from simulation.policies.priced.curves import add_hinge, lines, segment
 from simulation.policies.priced.customers import Customers, or_one
 from simulation.policies.priced.planner import NOTHING_GIVEN, Outlook, Planner
@@ -38,9 +35,7 @@ def decomposed_ceiling(scenario: Scenario, days: float) -> float:
 
 
 @kernel
-def _charge_tolls(
-    customers: Customers, rows: NDArray[np.uint32], shares: Floats, costs: Singles, curves: Floats
-) -> float:
+def _charge_tolls(customers: Customers, rows: Places, shares: Floats, costs: Singles, curves: Floats) -> float:
     """Add each item's demand under the tolls to `curves`, and return a full list's tolls per visit.
 
     A user's toll for being among the first k is the key that k items pass on average, at their usual `costs`.
@@ -71,7 +66,7 @@ def _charge_tolls(
 
 @kernel
 def _earned_alone(
-    curves: Singles, traffic: float, direct: Floats, mean_loan: float, starts: Wholes, costs: Singles, days: float
+    curves: Singles, traffic: float, direct: Floats, mean_loan: float, starts: Ints, costs: Singles, days: float
 ) -> Floats:
     """The most that each item can earn, in shares of its reward.
 

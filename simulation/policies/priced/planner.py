@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import Floats
+from simulation.compiled import Flags, Floats, Ints, Singles
 from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.competition import QUANTILES, observe
-from simulation.policies.priced.costs import Singles, Wholes, loan_costs, sale_costs
+from simulation.policies.priced.costs import loan_costs, sale_costs
 from simulation.policies.priced.curves import FIRM_GAIN
 from simulation.policies.priced.customers import customers_of
 from simulation.policies.priced.supply import PHASES, Horizon, circulation
@@ -33,18 +32,20 @@ class Outlook:
     """Visits per day."""
     users: Floats
     """Each user's expected share of them."""
-    shelves: Wholes
-    given: NDArray[np.uint8]
+    shelves: Ints
+    given: Flags
 
 
 @dataclass(frozen=True)
-class Plan:
+class Valuation:
+    """What a copy of each item is worth, and the demand that this answers."""
+
     traffic: float
     horizon: Horizon | None
     curves: Singles
     usual: Singles
     """By phase and item: the demand curve, and equally likely costs."""
-    starts: Wholes
+    starts: Ints
     costs: Singles
     """Where each item's costs start; and a row of them for each step of the horizon, or one for loans."""
     taken: Floats
@@ -61,7 +62,7 @@ class Planner:
         self.items, self.rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
         self._pool, self.turnaround = circulation(scenario)
 
-    def opening(self, outlook: Outlook, rng: np.random.Generator) -> Plan:
+    def opening(self, outlook: Outlook, rng: np.random.Generator) -> Valuation:
         """Start from the bound's prices."""
         horizon = self._horizon(outlook)
         users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
@@ -73,10 +74,10 @@ class Planner:
         usual = np.tile(prices.astype(np.float32)[:, None], (shape[0], 1, QUANTILES))
         nodes = np.clip(CURVE_CELLS // np.prod(shape), FEWEST_NODES, MOST_NODES)
         curves = np.zeros((*shape, nodes + 2), np.float32)
-        plan = Plan(outlook.traffic, horizon, curves, usual, self.items[:0], usual[0, :0], prices[:0])
+        plan = Valuation(outlook.traffic, horizon, curves, usual, self.items[:0], usual[0, :0], prices[:0])
         return self.improved(plan, outlook, rng)
 
-    def improved(self, plan: Plan, outlook: Outlook, rng: np.random.Generator) -> Plan:
+    def improved(self, plan: Valuation, outlook: Outlook, rng: np.random.Generator) -> Valuation:
         """Rounds of best responses. Items that are alike would all overreact together, so each is damped."""
         later = len(plan.starts) > 0
         plan, stride = replace(plan, curves=plan.curves.copy()), 0.0
@@ -94,7 +95,7 @@ class Planner:
             _shift(plan.usual[0], plan.taken, stride)
         return plan
 
-    def solved(self, plan: Plan, outlook: Outlook, rng: np.random.Generator) -> Plan:
+    def solved(self, plan: Valuation, outlook: Outlook, rng: np.random.Generator) -> Valuation:
         """The costs that answer the plan's demand curves."""
         horizon, traffic = self._horizon(outlook), float(outlook.traffic)
         stock, direct = self._stock(outlook, horizon)[self.items], self._direct(outlook)[self.items]
@@ -112,9 +113,9 @@ class Planner:
             starts = np.append(0, np.cumsum(np.where(shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
             ahead = horizon.spans, horizon.phases, horizon.deliveries
             costs = sale_costs(plan.curves, traffic, direct, *ahead, shelves, starts, jitter, usual)
-        return Plan(traffic, horizon, plan.curves, usual, starts, costs, taken)
+        return Valuation(traffic, horizon, plan.curves, usual, starts, costs, taken)
 
-    def _observe(self, plan: Plan, outlook: Outlook, weight: float, rng: np.random.Generator) -> float:
+    def _observe(self, plan: Valuation, outlook: Outlook, weight: float, rng: np.random.Generator) -> float:
         """Give imagined visits this `weight` in the plan's curves. Returns the demand per day that their lists drew."""
         horizon = self._horizon(outlook)
         phases = [0] if horizon is None else np.unique(horizon.phases).tolist()
@@ -125,7 +126,7 @@ class Planner:
             drawn = observe(self.customers, self.rows, outlook.given, users, *rivals, weight, plan.curves[phase])
         return drawn * outlook.traffic
 
-    def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Wholes:
+    def _imagined(self, outlook: Outlook, parts: int, rng: np.random.Generator) -> Ints:
         """Users for a part of a round, each drawn as near to their share as can be."""
         count = min(max(VISITS_A_ROUND, len(self.items)), 50 * len(outlook.users) + 500) // parts
         count = -(-count * LONG_LIST // max(len(self.customers.steps), LONG_LIST))
@@ -138,7 +139,7 @@ class Planner:
         sellable = min(self.scenario.copies[self.items].sum(), 10 * outlook.traffic * self.scenario.config.days)
         return Horizon.ahead(self.scenario, outlook.now, int(sellable) + len(self.items))
 
-    def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Wholes:
+    def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Ints:
         """The copies that circulate, or all that can be sold within the horizon."""
         if horizon is None:
             return self._pool

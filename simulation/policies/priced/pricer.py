@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.compiled import Floats
-from simulation.policies.priced.costs import Singles, Wholes
-from simulation.policies.priced.planner import Outlook, Plan, Planner
+from simulation.compiled import Flags, Floats, Ints, Singles
+from simulation.policies.priced.planner import NOTHING_GIVEN, Outlook, Planner, Valuation
 from simulation.scenario import Scenario
 from simulation.scenario.scenario import Timetable
 from simulation.streams import stream
@@ -18,7 +17,6 @@ from simulation.streams import stream
 CHECKS, SURPRISE = 200, 1.2
 # Where the outlook drifts it is planned anew this many times, but no oftener than the visits pay for.
 REPLANS, VISITS_BETWEEN = 6, 50_000
-NOTHING_GIVEN = np.zeros(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Opening:
     """The plan that every replication starts from. With replayed visits and no `per_day` there is none yet."""
 
     planner: Planner
-    plan: Plan | None
+    plan: Valuation | None
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Opening":
@@ -48,11 +46,11 @@ class Pricer:
         self._end = ticks(config.days)
         self._drifts = not self._planner.turnaround or not config.choice.repeat or self._scenario.replay is not None
         self._planned = 0, 0  # At which tick and visit.
-        self._shown: tuple[Plan | None, int] = None, 0
+        self._shown: tuple[Valuation | None, int] = None, 0
 
     def review(
-        self, now: int, past: Timetable, shelves: Wholes, given: Callable[[], NDArray[np.uint8]]
-    ) -> tuple[tuple[Wholes, Wholes, Singles] | None, int]:
+        self, now: int, past: Timetable, shelves: Ints, given: Callable[[], Flags]
+    ) -> tuple[tuple[Ints, Ints, Singles] | None, int]:
         """The priced items, where each one's costs start, and the costs, if they changed; and when to review again."""
         plan, traffic = self._plan, self._traffic(now, past[0])
         again = now + self._end // CHECKS + 1
@@ -82,7 +80,7 @@ class Pricer:
         self._plan, self._shown = plan, (plan, step)
         return (self._planner.items, plan.starts, plan.costs[step]) if changed else None, again
 
-    def _traffic(self, now: int, times: Wholes) -> float | None:
+    def _traffic(self, now: int, times: Ints) -> float | None:
         """Visits per day: what was expected, unless the past clearly says otherwise."""
         config, today = self._scenario.config, now / TICKS_PER_DAY
         # Shelves reflect the last loan's worth of traffic. Sales must last, so a surge is spread over the run.

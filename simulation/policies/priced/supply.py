@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY, ticks
-from simulation.compiled import Floats
-from simulation.policies.priced.costs import Wholes
+from simulation.compiled import Floats, Ints
 from simulation.scenario import Scenario
 
 PHASES = 6
@@ -19,7 +18,7 @@ PERIODS_AHEAD = 12
 MOST_PERIODS = 400
 
 
-def circulation(scenario: Scenario) -> tuple[Wholes, float]:
+def circulation(scenario: Scenario) -> tuple[Ints, float]:
     """The copies that circulate, and the days before one is back; 0 days where a shelf must last instead.
 
     A copy that is soon replaced is much like one that is lent.
@@ -38,10 +37,10 @@ def circulation(scenario: Scenario) -> tuple[Wholes, float]:
 class Horizon:
     """Time steps for sales. They shorten toward each delivery and the end, where costs change fastest."""
 
-    edges: Wholes
+    edges: Ints
     """In ticks; one more than there are steps."""
-    phases: Wholes
-    deliveries: Wholes
+    phases: Ints
+    deliveries: Ints
     """Copies of each item that arrive after each step."""
     expires: int
     """When to look further ahead."""
