@@ -190,6 +190,11 @@ def test_the_bound_is_reached_where_hiding_is_best(days, copies, small, monkeypa
     assert simulation.run(config).runs["value"].mean() == pytest.approx(ceiling, rel=0.01)
 
 
+def lorry(sim):
+    yield sim.wait(days=1)
+    sim.deliver("i00", 100)
+
+
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
@@ -197,9 +202,27 @@ def test_the_bound_is_reached_where_hiding_is_best(days, copies, small, monkeypa
         ({"arrivals.weekdays": [1, 2, 1, 1, 1, 1, 1]}, "steady"),
         ({"stock": {"restock": {"reorder_point": 1}}}, "known in advance"),
         ({"stock": {"copies": 3}}, "warmup_days: 0"),
+        ({"processes": [lorry]}, "processes"),
     ],
 )
 def test_where_its_assumptions_fail_there_is_no_number(keys, words):
     results = simulation.run(world(BOUNDED | keys))
     assert results.runs[["bound", "bound_share"]].isna().all(axis=None)
     assert any(note.startswith("No bound") and words in note for note in results.notes)
+
+
+def test_each_item_has_its_own_loan_length():
+    # Demand is ample. In 60 days, 2 copies of a (gain 1) make 30 loans each, and 3 of b (gain 0.5) make 3 each.
+    config = {
+        "data": {"scores": table("user item score", ("u", "a", 2), ("u", "b", 1), ("u", "c", 0))},
+        "days": 60,
+        "warmup_days": 0,
+        "arrivals": {"per_day": 500},
+        "choice": {"model": "sample", "repeat": True, "sensitivity": 0},
+        "stock": {
+            "copies": {"file": table("item copies", ("a", 2), ("b", 3))},
+            "loan_days": {"file": table("item days", ("a", 2), ("b", 20), ("c", 100))},
+        },
+        "bound": True,
+    }
+    assert simulation.run(config).runs["bound"][0] * 500 * 60 == pytest.approx(2 * 30 + 3 * 3 * 0.5)

@@ -10,9 +10,10 @@ from simulation.policies.priced.allocation import Allocation
 from simulation.policies.priced.customers import customers_of
 from simulation.policies.priced.decomposition import decomposed_ceiling
 from simulation.scenario import Scenario
+from simulation.scenario.stock import Loans
 
-# Loans are counted on a grid of at most this many steps of time.
-GRID = 2**15
+# Loans are counted on a grid of time, with as many steps as this many cells allow.
+GRID_CELLS, COARSEST_GRID, FINEST_GRID = 2**23, 2**9, 2**15
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def bound(scenario: Scenario) -> Bound:
     if reason := _obstacle(scenario):
         return Bound(np.nan, f"No bound: {reason}.")
     config, stock = scenario.config, scenario.config.stock
-    days = config.days - config.warmup_days
+    days = config.days - scenario.warmup_days
     total = fluid_ceiling(scenario)
     if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
         total = min(total, decomposed_ceiling(scenario, days))
@@ -36,7 +37,7 @@ def bound(scenario: Scenario) -> Bound:
 def fluid_ceiling(scenario: Scenario) -> float:
     """The most reward in the measured days, if demand only had to match supply on average."""
     config, users = scenario.config, np.flatnonzero(scenario.user_shares)
-    visits = scenario.per_day * (config.days - config.warmup_days)
+    visits = scenario.per_day * (config.days - scenario.warmup_days)
     supply, direct = _supply(scenario) / visits, scenario.direct_demand / scenario.per_day
     program = Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
     return program.ceiling(program.best_prices())[0] * visits
@@ -47,14 +48,22 @@ def _supply(scenario: Scenario) -> Floats:
     config, restock = scenario.config, scenario.config.stock.restock
     supply = scenario.copies.astype(np.float64)
     if config.stock.loan_days:
-        return supply * most_loans(scenario.loan_lengths, ticks(config.days) - ticks(config.warmup_days))
+        return supply * _loans_by_item(scenario.loans, ticks(config.days) - ticks(scenario.warmup_days))
     if restock and restock.every_days:
         deliveries = (ticks(config.days) - 1) // ticks(restock.every_days)
         supply += deliveries * (supply if restock.quantity is None else restock.quantity * (supply > 0))
     return supply
 
 
-def most_loans(lengths: Ints, span: int) -> float:
+def _loans_by_item(loans: Loans, span: int) -> Floats:
+    """Items that share a range of lengths share the work, and many ranges get a coarser grid."""
+    firsts, items, ranges = np.unique(loans.first, return_index=True, return_inverse=True)
+    grid = int(np.clip(GRID_CELLS // len(firsts), COARSEST_GRID, FINEST_GRID))
+    lengths = (loans.lengths[first : first + count] for first, count in zip(firsts, loans.counts[items], strict=True))
+    return np.array([most_loans(each, span, grid) for each in lengths])[ranges]
+
+
+def most_loans(lengths: Ints, span: int, grid: int = FINEST_GRID) -> float:
     """The loans that one copy can expect to begin within `span` ticks, if it goes out at once and never rests.
 
     This is the renewal function of the equally likely `lengths`, or a little more, as they are rounded down to a grid.
@@ -62,7 +71,7 @@ def most_loans(lengths: Ints, span: int) -> float:
     """
     lengths = np.minimum(lengths, span)
     lorden = float(span / lengths.mean() + np.mean((lengths / lengths.mean()) ** 2))  # Close where loans are short.
-    unit = max(int(np.gcd.reduce(lengths)), -(-span // GRID))
+    unit = max(int(np.gcd.reduce(lengths)), -(-span // grid))
     if unit > lengths.mean():
         return lorden
     steps = -(-span // unit)
@@ -80,12 +89,14 @@ def _obstacle(scenario: Scenario) -> str:
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
     if config.choice.model != "sample":
         return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
+    if config.processes:
+        return "it cannot know what your own processes do to the stock and the demand"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:
         return "it needs steady Poisson demand, without replayed visits, weekdays or surges"
     if stock.releases:
         return "it needs every item to be there from the start"
     if restock and (stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)):
         return "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
-    if not stock.loan_days and config.warmup_days:
+    if not stock.loan_days and scenario.warmup_days:
         return "for sales it is on the whole run, so it needs warmup_days: 0"
     return ""

@@ -16,7 +16,7 @@ def loan_costs(
     curves: Singles,
     traffic: float,
     direct: Floats,
-    mean_loan: float,
+    mean_loans: Floats,
     starts: Ints,
     jitter: Floats,
     usual: Singles,
@@ -32,7 +32,7 @@ def loan_costs(
     deepest = np.max(starts[1:] - starts[:-1])
     cost, ratio, chance = np.empty(deepest), np.empty(deepest), np.empty(deepest)
     for item in range(len(direct)):
-        copies = starts[item + 1] - starts[item] - 1
+        copies, mean_loan = starts[item + 1] - starts[item] - 1, mean_loans[item]
         if not copies:
             continue
         lines(curves[item], traffic * mean_loan, direct[item] * mean_loan, worth, demand)

@@ -28,11 +28,7 @@ class Customers(NamedTuple):
 
 
 def customers_of(scenario: Scenario) -> Customers:
-    table, sensitivity = scenario.market.candidates, scenario.config.choice.sensitivity
-    appetites = np.zeros(0)
-    if sensitivity:
-        best = table.gains[np.repeat(table.offsets[:-1], np.diff(table.offsets))]
-        appetites = np.exp(sensitivity * (table.gains - best))
+    table, appetites = scenario.market.candidates, scenario.appetites
     rewards = np.ones(len(scenario.copies))
     items = table.items.view(np.uint32)
     return Customers(table.offsets, items, table.gains, appetites, scenario.appeal, rewards, scenario.steps, False)

@@ -60,13 +60,15 @@ class Planner:
         listed = np.zeros(len(scenario.copies), bool)
         listed[self.customers.items] = True
         self.items, self.rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
-        self._pool, self.turnaround = circulation(scenario)
+        self._pool, self._turnarounds = circulation(scenario)
+        self.turnaround = scenario.mean_loan or float(self._turnarounds.max())
+        """The usual days before a copy is back; 0 where a shelf must last instead."""
 
     def opening(self, outlook: Outlook, rng: np.random.Generator) -> Valuation:
         """Start from the bound's prices."""
         horizon = self._horizon(outlook)
         users, visits = np.unique(self._imagined(outlook, 1, rng), return_counts=True)
-        supply = self._stock(outlook, horizon) / (self.turnaround if horizon is None else horizon.spans.sum())
+        supply = self._stock(outlook, horizon) / self._days(horizon)
         per_visit = supply / outlook.traffic, self._direct(outlook) / outlook.traffic
         program = Allocation(self.customers, users, visits / visits.sum(), *per_visit)
         prices = np.where(supply > 0, program.rough_prices(), np.inf)[self.items]
@@ -99,15 +101,15 @@ class Planner:
         """The costs that answer the plan's demand curves."""
         horizon, traffic = self._horizon(outlook), float(outlook.traffic)
         stock, direct = self._stock(outlook, horizon)[self.items], self._direct(outlook)[self.items]
+        days = self._days(horizon)[self.items]
         usual, jitter = np.zeros_like(plan.usual), rng.random(len(stock))
         usual[:, stock == 0] = np.inf
         taken = traffic * plan.curves[..., 1:FIRM_GAIN].sum(axis=2, dtype=np.float64).max(axis=0) * (stock > 0)
-        wanted = (taken + direct) * (self.turnaround if horizon is None else horizon.spans.sum())
+        wanted = (taken + direct) * days
         plenty = np.ceil(wanted + 7 * np.sqrt(wanted) + 3 * (wanted > 0)).astype(np.int64)
         if horizon is None:
             starts = np.append(0, np.cumsum(np.where(stock > plenty, 0, stock) + 1))
-            loan = float(self.turnaround)
-            costs = loan_costs(plan.curves[0], traffic, direct, loan, starts, jitter, usual[0], taken)[None]
+            costs = loan_costs(plan.curves[0], traffic, direct, days, starts, jitter, usual[0], taken)[None]
         else:
             shelves = outlook.shelves[self.items]
             starts = np.append(0, np.cumsum(np.where(shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
@@ -144,6 +146,10 @@ class Planner:
         if horizon is None:
             return self._pool
         return outlook.shelves + horizon.deliveries[:-1].sum() * (self.scenario.copies > 0)
+
+    def _days(self, horizon: Horizon | None) -> Floats:
+        """How long each item's stock must last."""
+        return self._turnarounds if horizon is None else np.full(len(self._pool), horizon.spans.sum())
 
     def _direct(self, outlook: Outlook) -> Floats:
         """Direct demand rises and falls with the traffic, unless it comes from a file beside replayed visits."""

@@ -18,19 +18,21 @@ PERIODS_AHEAD = 12
 MOST_PERIODS = 400
 
 
-def circulation(scenario: Scenario) -> tuple[Ints, float]:
-    """The copies that circulate, and the days before one is back; 0 days where a shelf must last instead.
+def circulation(scenario: Scenario) -> tuple[Ints, Floats]:
+    """The copies that circulate, and each item's days before one is back; 0 days where a shelf must last instead.
 
     A copy that is soon replaced is much like one that is lent.
     """
     copies, restock = scenario.copies, scenario.config.stock.restock
     if restock and restock.reorder_point is not None:
         batch = restock.quantity or np.maximum(copies - restock.reorder_point, 1)
-        return (restock.reorder_point + (batch + 1) // 2) * (copies > 0), max(restock.lead_days, 1e-9)
+        return (restock.reorder_point + (batch + 1) // 2) * (copies > 0), np.full(
+            len(copies), max(restock.lead_days, 1e-9)
+        )
     every = restock.every_days if restock and not scenario.mean_loan else None
     if restock and every and scenario.config.days > MOST_PERIODS * every:
-        return restock.quantity * (copies > 0) if restock.quantity else copies, every
-    return copies, scenario.mean_loan
+        return restock.quantity * (copies > 0) if restock.quantity else copies, np.full(len(copies), every)
+    return copies, scenario.mean_loans
 
 
 @dataclass(frozen=True)
