@@ -162,7 +162,7 @@ def _sums(groups: NDArray[np.integer], count: int, weights: Floats | None = None
     return coo_array((weights, (groups, np.arange(len(groups)))), shape=(count, len(groups)))
 
 
-@kernel
+@kernel(nogil=True)
 def _surplus(customers: Customers, users: Ints, shares: Floats, prices: Floats, blur: float) -> tuple[float, Floats]:
     """What the best lists earn per visit above these prices, and each item's demand per visit on them.
 

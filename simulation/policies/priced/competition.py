@@ -11,7 +11,7 @@ from simulation.policies.priced.customers import Customers, best_list, or_one
 QUANTILES = 32
 
 
-@kernel
+@kernel(nogil=True)
 def observe(
     customers: Customers,
     rows: Places,

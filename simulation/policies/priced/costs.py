@@ -11,7 +11,7 @@ from simulation.compiled import Floats, Ints, Singles, kernel
 from simulation.policies.priced.curves import lines, segment
 
 
-@kernel
+@kernel(nogil=True)
 def loan_costs(
     curves: Singles,
     traffic: float,
@@ -70,7 +70,7 @@ def loan_costs(
     return costs
 
 
-@kernel
+@kernel(nogil=True)
 def sale_costs(
     curves: Singles,
     traffic: float,
