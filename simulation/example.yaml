@@ -2,8 +2,7 @@
 # Every key is optional, and paths are relative to this file.
 
 seed: 1
-days: 60
-warmup_days: 25          # shelves start full, so leave the first few loans unmeasured
+days: 60                 # shelves start full, so the first weeks are not measured
 replications: 5          # each with other customers; they give the 95% intervals
 
 data:
@@ -12,7 +11,7 @@ data:
   #   ratings: ratings.csv     user, item, rating
   #   log: loans.csv           user, item: loans or sales without ratings
   #   scores: scores.csv       user, item, score, from your own recommender
-  # and, for titles and costs:
+  # and, for titles and prices:
   #   items: items.csv
 
 candidates: 100          # how many of each user's best items a policy may choose from
@@ -21,7 +20,8 @@ list_length: 10
 arrivals: {per_day: 500} # visits
 choice:
   model: accumulate      # the thesis's even demand; `sample` is as bursty as real customers
-  rate: 0.3              # demands from one full list
+  rate: 0.3              # demands from the recommender's own list
+  sensitivity: measured  # from the history: how much less people take from a worse list
   repeat: true           # may someone be offered an item again?
 
 stock:
@@ -34,7 +34,7 @@ policies:
   hide: {name: none, hide_out_of_stock: true}
   thesis: {name: constrained, alpha: 0.5, c: 0.5}      # Jambor and Wang's stock constraint
   stock_aware: {name: constrained, pressure: stock, alpha: 0.5, c: 0.5}
-  # priced: {name: priced}                             # gain less the cost of a copy; nothing to tune
+  # priced: {name: priced}                             # counts the cost of a copy; nothing to tune
 
 # Any key can be swept:
 # sweep:

@@ -25,7 +25,7 @@ class Plain:
         self.queues, self.given, self.dues, self.events = defaultdict(list), set(), [], []
         self.history, self.now = history, 0.0
         self.exposure, self.ndcgs, self.firsts, self.demands = dict.fromkeys(self.copies, 0), [], [], []
-        self.empty_days = self.waiting_days = 0.0
+        self.empty_days = self.waiting_days = self.drawn = self.gain_drawn = self.own_drawn = 0.0
         counts = (
             history["item"]
             .value_counts()
@@ -68,9 +68,13 @@ class Plain:
     def visit(self, user):
         length, choice, gains = self.config["list_length"], self.config["choice"], self.gains[user]
         own = [item for item in gains if choice["repeat"] or (user, item) not in self.given]
-        hides = self.policy.get("hide_out_of_stock") or self.policy["name"] in ("balance", "dual", "relative")
+        hides = self.policy.get("hide_out_of_stock") or self.policy["name"] in ("myopic", "balance", "dual", "relative")
         shown = self.ranked(user, [item for item in own if self.shelf[item] or not hides])[:length]
         discounts = [1 / math.log2(position + 2) for position in range(length)]
+
+        def step(discount, item):
+            return choice["rate"] * discount / sum(discounts) * self.appetite(user, item)
+
         if self.now >= self.config["warmup_days"]:
             self.firsts.append(bool(own) and self.shelf[own[0]] > 0)
             actual, ideal = (
@@ -79,12 +83,18 @@ class Plain:
             self.ndcgs += [actual / ideal] if ideal else []
             for item in shown:
                 self.exposure[item] += 1
+            self.own_drawn += sum(map(step, discounts, own))
+            self.drawn += sum(map(step, discounts, shown))
+            self.gain_drawn += sum(step(d, item) * gains[item] for d, item in zip(discounts, shown, strict=False))
         for discount, item in zip(discounts, shown, strict=False):
-            worse = math.exp(-choice["sensitivity"] * (max(gains.values()) - gains[item]))
-            self.p[item] += choice["rate"] * discount / sum(discounts) * worse
+            self.p[item] += step(discount, item)
             if self.p[item] > 1:
                 self.p[item] -= 1
                 self.demand({"time": self.now, "user": user, "item": item, "fate": "waiting"})
+
+    def appetite(self, user, item):
+        gains = self.gains[user]
+        return math.exp(-self.config["choice"]["sensitivity"] * (max(gains.values()) - gains[item]))
 
     def ranked(self, user, items):
         policy, gains = self.policy, self.gains[user]
@@ -121,6 +131,7 @@ class Plain:
             "balance": lambda i: (
                 gains[i] * (1 - 0.5 * (1 - (1 - math.exp(-self.shelf[i] / self.copies[i])) / (1 - math.exp(-1))))
             ),
+            "myopic": lambda i: gains[i] * self.appetite(user, i),
             "dual": lambda i: gains[i] - self.price[i],
             "relative": lambda i: gains[i] - 0.3 * np.mean([each[i] for each in self.gains.values()]),
         }
@@ -170,6 +181,9 @@ class Plain:
         at_once, visits = sum(demand["at_once"] for demand in demands), len(self.firsts)
         days, shown = self.config["days"] - self.config["warmup_days"], np.array(list(self.exposure.values()))
 
+        def gain_of(demands):
+            return sum(self.gains[demand["user"]][demand["item"]] for demand in demands)
+
         def ratio(above, below):
             return above / below if below else np.nan
 
@@ -178,13 +192,15 @@ class Plain:
             "demands": len(demands),
             **{fate: sum(demand["fate"] == fate for demand in demands) for fate in ("served", "lost", "waiting")},
             "fill_rate": ratio(at_once, len(demands)),
-            "served_share": at_once / (self.config["choice"]["rate"] * visits),
+            "served_share": at_once / (len(demands) or 1) * min(self.drawn / self.own_drawn, 1),
             "first_choice_available": np.mean(self.firsts),
             "stockout_share": self.empty_days / days / len(self.copies),
             "mean_waiting": self.waiting_days / days,
             "mean_wait_days": ratio(sum(demand["waited"] for demand in served), len(served)),
             "ndcg": np.mean(self.ndcgs),
-            "value": sum(self.gains[demand["user"]][demand["item"]] for demand in served) / visits,
+            "value": (gain_of(served) + len(served) / (len(demands) or 1) * (self.gain_drawn - gain_of(demands)))
+            / visits,
+            "served_per_day": len(served) / (len(demands) or 1) * self.drawn / days,
             "tail_share": ratio(sum(count for item, count in self.exposure.items() if self.tail[item]), shown.sum()),
             "coverage": np.mean(shown > 0),
             "gini": ratio(np.abs(shown[:, None] - shown).sum(), 2 * len(shown) * shown.sum()),

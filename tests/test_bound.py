@@ -13,7 +13,7 @@ from simulation.policies.priced.customers import Customers
 from simulation.scenario.building import ScenarioBuilder
 from tests.worlds import BUILT_IN, one_item, table, world
 
-BOUNDED = {"bound": True, "choice.model": "sample", "days": 152, "warmup_days": 20}
+BOUNDED = {"bound": True, "objective": "value", "choice.model": "sample", "days": 152, "warmup_days": 20}
 
 
 def test_a_case_worked_on_paper():
@@ -22,7 +22,7 @@ def test_a_case_worked_on_paper():
         "data": {"scores": table("user item score", ("u", "a", 2), ("u", "b", 1), ("u", "c", 0))},
         "list_length": 1,
         "arrivals": {"per_day": 10},
-        "choice": {"model": "sample", "rate": 0.5, "repeat": True},
+        "choice": {"model": "sample", "rate": 0.5, "repeat": True, "sensitivity": 0},
         "stock": {"copies": {"file": table("item copies", ("a", 4), ("b", 100))}, "loan_days": 2},
         "warmup_days": 10,
         "bound": True,
@@ -111,7 +111,7 @@ def test_exponential_loans_fit_one_more_than_the_span_over_their_mean():
 
 @pytest.mark.parametrize(("copies", "loan"), [(1, 1), (3, 4), (10, 8), (100, 8)])
 def test_with_exponential_loans_of_one_item_the_bound_is_erlangs_formula(copies, loan):
-    keys = {"days": 36_500, "stock": {"copies": copies, "loan_days": {"exponential": loan}}}
+    keys = {"days": 36_500, "choice.sensitivity": 0, "stock": {"copies": copies, "loan_days": {"exponential": loan}}}
     terms = [loan**out / factorial(out) for out in range(copies + 1)]
     served = 0.5 * (1 - terms[-1] / sum(terms))
     assert served <= bound(ScenarioBuilder().build(load_config(one_item(keys)))).value <= served * 1.001

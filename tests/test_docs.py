@@ -83,7 +83,7 @@ def test_init_writes_the_quick_start_and_overwrites_nothing(shelfsim, here):
     assert shelfsim("init", "mine")[0] == 2 and (here / "mine.yaml").read_text() == "edited"
 
 
-@pytest.mark.parametrize("name", ["quickstart", "sweep_alpha_c", "sweep_beta", "bad_days", "movielens"])
+@pytest.mark.parametrize("name", ["quickstart", "thesis", "sweep_alpha_c", "sweep_beta", "bad_days", "movielens"])
 def test_shipped_configs_run(name):
     small = {"replications": 1, "data": {"synthetic": {"users": 200, "items": 800}}, "arrivals.per_day": 50}
     assert simulation.run(ROOT / f"configs/{name}.yaml", small).runs["served"].min() > 0

@@ -37,6 +37,7 @@ def test_events_and_metrics_are_those_of_a_plain_simulator(seed):
         {
             "days": 11,
             "warmup_days": seed % 2 * 3,
+            "objective": "value",
             "arrivals": {"file": visits},
             "choice": {"rate": 1.3719, "repeat": seed % 5 < 2, "sensitivity": seed // 8 * 1.5},
             "stock": stock | {"patience_days": 1.5 if seed % 3 == 2 else None},

@@ -80,13 +80,13 @@ def test_events_are_kept_for_the_first_replication_without_a_sweep():
 
 
 def test_intervals_cover_a_known_answer_95_times_in_100():
-    # With ample stock the served share is 1 in expectation. Each group of four replications is one experiment.
+    # With ample stock one is served a day in expectation. Each group of four replications is one experiment.
     runs = simulation.run(one_item({"days": 50, "replications": 2400, "stock.copies": 999, "events": False})).runs
     groups = runs.assign(policy="other", group=runs["replication"] // 4)
-    exact = groups.assign(policy="baseline", served_share=1.0, run=-1)
-    paired = paired_differences(pd.concat([exact, groups]), ["group"], ["served_share"], "baseline")
+    exact = groups.assign(policy="baseline", served_per_day=1.0, run=-1)
+    paired = paired_differences(pd.concat([exact, groups]), ["group"], ["served_per_day"], "baseline")
     assert len(paired) == 600
-    assert ((paired["served_share_low"] <= 0) & (paired["served_share_high"] >= 0)).mean() == pytest.approx(
+    assert ((paired["served_per_day_low"] <= 0) & (paired["served_per_day_high"] >= 0)).mean() == pytest.approx(
         0.95, abs=0.025
     )
 

@@ -67,7 +67,7 @@ def test_lists_are_full_distinct_and_repeatable(label):
     before = config["data"]["scores"].copy()
     service, candidates = Service(config, label), set(MARGINS["item"])
     service.update(shelf={"i06": 0, "i07": 1}, probability={"i02": 0.9})
-    hides = label in ("hide", "both", "balance", "dual", "relative", "priced")
+    hides = label in ("hide", "both", "myopic", "balance", "dual", "relative", "priced")
     for user in ("u0", "u5"):
         shown = service.rank(user, exclude=["i01"], shown=False)
         assert len(set(shown)) == 3 and set(shown) <= candidates - {"i01"} - ({"i06"} if hides else set())

@@ -47,7 +47,9 @@ def test_a_pattern_is_stored_as_its_files_and_each_is_hashed(years, here):
 
 
 def test_patterns_in_sweeps_and_at_the_prompt(years, here, monkeypatch):
-    (years / "c.yaml").write_text(SMALL + "sweep: {data.log: [loans-*.csv, [loans-2023.csv]]}\n")
+    (years / "c.yaml").write_text(
+        SMALL + "data: {dates: day_first}\nsweep: {data.log: [loans-*.csv, [loans-2023.csv]]}\n"
+    )
     assert len(simulation.run(years / "c.yaml", out=here / "out").runs) == 2
     assert len(simulation.run(here / "out/config.yaml").runs) == 2
     monkeypatch.chdir(years)

@@ -16,6 +16,7 @@ BUILT_IN = {
     "stock": {"name": "constrained", "pressure": "stock"},
     "tail": {"name": "constrained", "pressure": "none", "beta": 0.8},
     "both": {"name": "constrained", "pressure": "stock", "beta": 0.9, "hide_out_of_stock": True},
+    "myopic": {"name": "myopic"},
     "balance": {"name": "balance", "strength": 0.5},
     "dual": {"name": "dual", "step": 0.05},
     "relative": {"name": "relative"},
@@ -45,13 +46,14 @@ def world(keys=None, seed=0):
     config = {
         "seed": seed,
         "days": 20,
+        "warmup_days": 0,
         "replications": 1,
         "data": scored(seed),
         "exclude_history": False,
         "list_length": 3,
         "relevant": {"top": 5},
         "arrivals": {"per_day": 12},
-        "choice": {"rate": 0.8, "repeat": True},
+        "choice": {"rate": 0.8, "repeat": True, "sensitivity": 0},
         "stock": {"copies": 2, "loan_days": 3},
         "policies": {"baseline": BUILT_IN["none"], "hide": BUILT_IN["hide"]},
     }
@@ -63,6 +65,7 @@ def one_item(keys):
     base = {
         "data": {"scores": table("user item score", ("u", "i", 1))},
         "list_length": 1,
+        "warmup_days": 0,
         "arrivals": {"per_day": 2},
         "choice": {"model": "sample", "rate": 0.5, "repeat": True},
         "policies": {"none": {}},

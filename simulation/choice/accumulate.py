@@ -5,10 +5,11 @@ from __future__ import annotations
 from simulation import engine
 from simulation.choice import independent
 from simulation.compiled import Struct, kernel
-from simulation.config.choice import ChoiceModel
 
 
-class Accumulate(ChoiceModel):
+class Accumulate(independent.Independent):
+    defers = True
+
     def start(self, shop: engine.Shop) -> engine.Chooser:
         return engine.Chooser(independent.chances, independent.best_list, choose)
 

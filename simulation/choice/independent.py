@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from simulation import engine
-from simulation.compiled import Struct, kernel
+from simulation.compiled import Floats, FloatTable, Struct, kernel
+from simulation.config.choice import ChoiceModel
+
+
+class Independent(ChoiceModel):
+    def steps(self, weights: list[float], rate: float) -> list[float]:
+        """d_k (Eq. 4.15), which sum to `rate`."""
+        total = sum(weights)
+        return [rate * (weight / total) for weight in weights]
+
+    def chances(self, steps: Floats, appetites: FloatTable) -> FloatTable:
+        return (steps * appetites).clip(max=1)
 
 
 @kernel
@@ -17,9 +28,9 @@ def chances(state: engine.State, own: Struct, length: int, now: int) -> int:
 @kernel
 def best_list(state: engine.State, own: Struct, user: int, now: int) -> int:
     """The better positions go to the items that earn most for each showing."""
-    visit, appeal, appetites = state.visit, state.usual_appeal, state.table.appetites
-    keys, items, slots = visit.work[engine.KEY], visit.items, visit.slots
-    for place in range(visit.in_play):
-        keys[place] *= appeal[items[place]] * appetites[slots[place]] if len(appetites) else appeal[items[place]]
-    engine.list_by_key(visit.work, visit.in_play, visit.order, visit.shown)
+    engine.weigh_by_appetite(state, engine.KEY)
+    engine.list_by_key(state.visit.work, state.visit.in_play, state.visit.order, state.visit.shown)
+    if len(state.rewards):
+        engine.drop_under(state, 0.0)
+    engine.match_positions(state)
     return 0

@@ -6,10 +6,9 @@ from typing import Any
 
 from simulation import engine
 from simulation.choice import independent
-from simulation.config.choice import ChoiceModel
 
 
-class OwnChoice(ChoiceModel):
+class OwnChoice(independent.Independent):
     """Policies, and the probability that `constrained` sees, go by `sample`'s chances: they cannot know better."""
 
     def start(self, shop: engine.Shop) -> engine.Chooser:

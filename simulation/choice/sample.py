@@ -5,10 +5,9 @@ from __future__ import annotations
 from simulation import engine
 from simulation.choice import independent
 from simulation.compiled import Struct, kernel
-from simulation.config.choice import ChoiceModel
 
 
-class Sample(ChoiceModel):
+class Sample(independent.Independent):
     def start(self, shop: engine.Shop) -> engine.Chooser:
         return engine.Chooser(independent.chances, independent.best_list, choose)
 

@@ -21,7 +21,7 @@ class Surge(Section):
 
 class Arrivals(Reading):
     per_day: Positive | None = 500
-    """Mean visits per day. With `file` it has no default, and is only what `priced` expects."""
+    """Mean visits per day. The default is from a dated log, or else 500. With `file` it is what `priced` expects."""
     users: Literal["uniform", "activity"] = "uniform"
     """Draw users equally, or in proportion to their history."""
     file: Source | None = None
@@ -30,6 +30,8 @@ class Arrivals(Reading):
     """Seven weights for traffic, the first for day 0. They are scaled to keep `per_day` the mean."""
     surges: list[Surge] = []
     """Spells of more traffic, or of more appeal for one item."""
+
+    FROM_DATA = ("per_day",)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,14 +1,13 @@
 """The whole config, and the rules that span its sections."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from simulation.config.any_policy import AnyPolicy, Unnamed
-from simulation.config.choice import Choice, discounts
+from simulation.config.choice import Choice
 from simulation.config.data import Data
 from simulation.config.demand import Arrivals, Direct
 from simulation.config.document import Origin, with_keys
@@ -54,7 +53,7 @@ def baseline_of(labels: Collection[str]) -> str:
 
 class Relevant(Section):
     top: PositiveCount | None = None
-    """The first so many candidates in play are relevant. The default is 20."""
+    """The first so many candidates in play are relevant. The default is twice `list_length`, and at least 20."""
     min_score: Number | None = None
     """Candidates that score at least this are relevant."""
 
@@ -70,9 +69,9 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0), NOT_BOOL] = 1
     """The root of every random stream."""
     days: Duration = 60.0
-    """The length of a run, warm-up included."""
+    """The length of a run, warm-up included. The default is 60, or twice a default warm-up if that is more."""
     warmup_days: Day = 0.0
-    """Days at the start that the metrics leave out."""
+    """Days at the start that the metrics leave out. The default is until loans have settled, and 0 for sales."""
     replications: Annotated[int, Field(ge=1, le=100_000), NOT_BOOL] = 5
     """Runs of each policy and sweep point, each with other customers."""
     data: Data = Field(default_factory=Data)
@@ -91,12 +90,14 @@ class Config(Section):
     stock: Stock = Field(default_factory=Stock)
     policies: dict[Id, AnyPolicy] = Field(default=DEFAULT_POLICIES, validate_default=True, min_length=1)
     """The policies to compare, by label. The one labelled `baseline`, or else the first, is the baseline."""
+    objective: Literal["served", "value", "revenue", "margin"] = "served"
+    """What policies are compared by. The default is `revenue` where items have prices, and `value` at sensitivity 0."""
     processes: list[Process] = []
     """SimPy processes of your own, which act on every run."""
     metrics: dict[Id, Metric] = {}
     """Metrics of your own, each by the name of its column."""
     bound: bool = False
-    """Add an upper bound on `value` to each row."""
+    """Add an upper bound on the objective to each row."""
     events: bool | None = None
     """Keep the events of every run, or of none. The default is the first replication, without a sweep."""
     lists: bool = False
@@ -107,6 +108,8 @@ class Config(Section):
     plan: Plan | None = None
     fit: Fit | None = None
     evaluate: Evaluate | None = None
+
+    FROM_DATA = "days", "warmup_days", "objective"
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
     _document: dict[str, Any] = PrivateAttr(default_factory=dict)
@@ -176,7 +179,7 @@ class Config(Section):
     @property
     def relevant_top(self) -> int:
         """How many candidates are relevant; 0 where that goes by their scores."""
-        return 0 if self.relevant.min_score is not None else self.relevant.top or 20
+        return 0 if self.relevant.min_score is not None else self.relevant.top or max(2 * self.list_length, 20)
 
     @property
     def folder(self) -> Path:
@@ -193,15 +196,7 @@ class Config(Section):
             yield "days", f"is {self.days:g}, but a run should last at least a second ({SECOND:.3g} days)"
         elif self.warmup_days > self.days - SECOND / 2:
             yield "warmup_days", f"is {self.warmup_days:g}, but should be less than days ({self.days:g})"
-        most = 1 / discounts(self.list_length)[0]
-        if self.choice.rate > most:
-            yield (
-                "choice.rate",
-                (
-                    f"is {self.choice.rate:g}, which gives the first position a probability above 1; "
-                    f"with list_length {self.list_length} it can be at most {math.floor(most * 1000) / 1000:g}"
-                ),
-            )
+        yield from self.choice.conflicts(self.list_length)
         if (self.arrivals.per_day or 0) * self.days > MAX_VISITS:
             yield (
                 "arrivals.per_day",

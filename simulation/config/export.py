@@ -10,13 +10,14 @@ from simulation.config.fields import Section, anchored, is_frame
 
 _CODE_KEY = re.compile(r"choice\.model|processes(\.\d+)?(\.name)?|(policies|metrics)\.[^.]+(\.name)?")
 _FILE_KEYS = "data.ratings data.scores data.log data.history data.items stock.copies stock.loan_days".split()
+_FILE_KEYS.append("choice.appetite")
 
 
 def exported(value: Any, stand_in: Callable[[str, Any], Any], given_only: bool = False, key: str = "") -> Any:
     """Mappings and lists without empty keys. `stand_in(key, value)` replaces each path, frame and function."""
     if isinstance(value, Section):
         fields = type(value).model_fields
-        wanted = value.model_fields_set if given_only else fields
+        wanted = value.model_fields_set if given_only else [name for name in fields if not value.leaves_open(name)]
         value = {name: field for name, field in value if name in wanted and not _is_empty(field)}
     if isinstance(value, dict):
         return {name: exported(entry, stand_in, given_only, f"{key}{name}.") for name, entry in value.items()}

@@ -2,7 +2,7 @@
 
 import glob
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
 
@@ -16,6 +16,12 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    FROM_DATA: ClassVar[tuple[str, ...]] = ()
+    """Keys whose default is settled once the data is read, by `scenario.defaults`."""
+
+    def leaves_open(self, key: str) -> bool:
+        return key in self.FROM_DATA and key not in self.model_fields_set
 
     def given(self, *keys: str) -> list[str]:
         """Those of `keys` that hold a value."""

@@ -6,6 +6,7 @@ from typing import Any
 POLICIES = {
     "none": "policies.unchanged:Unchanged",
     "constrained": "policies.constrained.policy:Constrained",
+    "myopic": "policies.myopic:Myopic",
     "balance": "policies.balance:Balance",
     "dual": "policies.dual:Dual",
     "relative": "policies.relative:Relative",
@@ -19,14 +20,17 @@ OWN_POLICY = "policies.own:OwnPolicy"
 CHOICE_MODELS = {
     "accumulate": "choice.accumulate:Accumulate",
     "sample": "choice.sample:Sample",
+    "logit": "choice.logit:Logit",
+    "cascade": "choice.cascade:Cascade",
 }
 OWN_CHOICE_MODEL = "choice.own:OwnChoice"
 
 # Each function of a run, with the columns that it may give, in their order.
 METRICS = {
-    "metrics.demand:demand": "visits demands served lost waiting fill_rate served_share",
+    "metrics.demand:demand": "visits demands served lost waiting fill_rate served_share substitutes",
+    "metrics.earnings:earnings": "served_per_day value revenue revenue_per_month margin margin_per_month",
     "metrics.shelves:shelves": "first_choice_available stockout_share mean_waiting mean_wait_days",
-    "metrics.lists:lists": "ndcg value tail_share coverage gini relaxed_share",
+    "metrics.lists:lists": "ndcg tail_share coverage gini relaxed_share",
     "metrics.direct:direct": (
         "direct_demands direct_served direct_fill_rate recommended_demands recommended_served recommended_fill_rate"
     ),

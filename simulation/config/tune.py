@@ -37,8 +37,8 @@ class Tune(Section):
     """The label of the policy. The default is the one that `search` names, or the first with settings."""
     search: dict[str, tuple[Number, Number]] = {}
     """Dotted keys, each with `[low, high]`. The default is the sweep's ranges, or the policy's own settings."""
-    metric: str = "value"
-    """What to improve."""
+    metric: str | None = None
+    """What to improve. The default is the objective."""
     direction: Literal["maximise", "minimise"] | None = None
     """The default is whichever is better for the metric."""
     limits: list[Annotated[str, AfterValidator(_a_requirement)]] = []
@@ -56,4 +56,4 @@ class Tune(Section):
     def metrics(self) -> list[tuple[str, str]]:
         """Each metric that it names, after the dotted key that does."""
         limited = [(f"tune.limits.{at}", Requirement.parse(text).metric) for at, text in enumerate(self.limits)]
-        return [("tune.metric", self.metric), *limited]
+        return limited if self.metric is None else [("tune.metric", self.metric), *limited]

@@ -68,6 +68,10 @@ class Candidates:
             scores[:] = 1.0
         return cls(offsets, items, scores, lowest, highest)
 
+    def users(self) -> NDArray[np.int32]:
+        """The user of each slot."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+
     def gain_of(self, score: float) -> float:
         """The least gain of a candidate that scores at least `score`."""
         if self.highest > self.lowest:

@@ -4,27 +4,34 @@ The names here are what policies and choice models build on. Each is imported on
 be read for their settings before anything heavy is.
 """
 
+# ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-_HOMES = {
-    **dict.fromkeys(("Chooser", "Process", "Ranker"), "parts"),
-    **dict.fromkeys(("IN_PYTHON", "RANKED", "RELAXED"), "hooks"),
-    **dict.fromkeys(("KEY", "SAME_KEY", "list_by_key"), "ordering"),
-    **dict.fromkeys(("below", "uniform"), "draws"),
-    "draw_index": "visits",
-    "Shop": "shop",
-    "State": "state",
+_NAMES = {
+    "draws": "below uniform",
+    "hooks": "IN_PYTHON RANKED RELAXED call",
+    "listing": "choose_one drop_under fill_rewards list_by_reward match_positions weigh_by_appetite",
+    "ordering": "KEY PULL REWARD SAME_KEY list_by_key",
+    "parts": "Chooser Process Ranker",
+    "shop": "Shop",
+    "state": "State",
+    "visits": "draw_index",
 }
-__all__ = [
-    "IN_PYTHON", "KEY", "RANKED", "RELAXED", "SAME_KEY", "Chooser", "Process", "Ranker", "Shop", "State", "below",
-    "draw_index", "list_by_key", "uniform",
-]  # fmt: skip
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from simulation.engine.draws import below, uniform
-    from simulation.engine.hooks import IN_PYTHON, RANKED, RELAXED
-    from simulation.engine.ordering import KEY, SAME_KEY, list_by_key
+    from simulation.engine.hooks import IN_PYTHON, RANKED, RELAXED, call
+    from simulation.engine.listing import (
+        choose_one,
+        drop_under,
+        fill_rewards,
+        list_by_reward,
+        match_positions,
+        weigh_by_appetite,
+    )
+    from simulation.engine.ordering import KEY, PULL, REWARD, SAME_KEY, list_by_key
     from simulation.engine.parts import Chooser, Process, Ranker
     from simulation.engine.shop import Shop
     from simulation.engine.state import State

@@ -42,7 +42,7 @@ def advance(state: State, now: int, customers_until: int) -> int:
                 continue
             if comes > customer:
                 item, draw = np.int64(customers.direct_items[customers.next_direct]), -1 - customers.next_direct
-                demand(state, asks, item, NOBODY, DIRECT_GAIN, draw)
+                demand(state, asks, item, NOBODY, DIRECT_GAIN, draw, waiters.allowed != 0)
                 customers.next_direct += 1
                 continue
             if comes >= state.pause_at:

@@ -42,7 +42,7 @@ def open_shop(state: State, on_shelf: Ints, dues: Any) -> None:
 
 
 @kernel
-def demand(state: State, now: int, item: int, user: int, gain: float, draw: int) -> None:
+def demand(state: State, now: int, item: int, user: int, gain: float, draw: int, may_wait: bool) -> None:
     """Serve, queue or lose one demand. `draw` is the index of its loan's length among the random numbers."""
     tally, counted, direct = state.tally.items[item], now >= state.warmup, user == NOBODY
     tally.demands += counted
@@ -51,7 +51,7 @@ def demand(state: State, now: int, item: int, user: int, gain: float, draw: int)
         tally.at_once += counted
         tally.direct_at_once += counted & direct
         _serve(state, now, SERVED, now, item, user, gain, draw)
-    elif state.waiters.allowed:
+    elif may_wait:
         _enqueue(state, now, item, user, gain)
     else:
         tally.lost += counted

@@ -32,22 +32,25 @@ def empty_state(scenario: Scenario, replication: int, hides: bool) -> State:
     """With no customers, nothing on the shelves, and no policy or choice model."""
     config, items, users = scenario.config, len(scenario.market.items), len(scenario.market.users)
     patience, once, length = config.stock.patience_days, not config.choice.repeat, config.list_length
-    heads = users if once else 0
+    heads, rewards = users if once else 0, scenario.rewards
     state = State(
         end=ticks(config.days),
-        warmup=ticks(scenario.warmup_days),
+        warmup=ticks(config.warmup_days),
         list_length=length,
         hidden=(EMPTY if hides else 0) | (UNRELEASED if config.stock.releases else 0),
         salt=stream(config.seed, "choices", replication).integers(2**63),
         pause_at=NEVER,
         steps=scenario.steps,
-        discounts=config.choice.rate * np.array(discounts(length)),
+        steps_fall=(np.diff(scenario.steps) <= 0).all(),
+        substitution=config.choice.substitution,
+        rewards=0 if rewards is None else rewards / (np.abs(rewards).mean() or 1),
+        discounts=np.array(discounts(length)),
         usual_appeal=scenario.appeal,
         items=items,
         stock=_stock(scenario),
         waiters=Waiters(allowed=config.stock.when_out == "wait", patience=max(ticks(patience), 1) if patience else 0),
         had=Had(kept=once, rows=heads, size=heads, marks=np.full(items, NOBODY, np.int32)),
-        visit=Visit(appetites=length, chances=length, passed=length, chosen=length),
+        visit=Visit(appetites=length, chances=length, passed=length, tried=length, chosen=length),
         tally=Tally(items=items),
     )
     state.items["appeal"] = scenario.appeal

@@ -12,9 +12,9 @@ from simulation.compiled.lowering import lowest_bit
 SAME_WEIGHT = 1e-14
 SAME_KEY = 1e-12
 
-# The rows of `work`. Callers fill KEY; a policy's own table may have more rows after these.
-ROWS = 6
-KEY, WEIGHT, SPARE, SPARE_TOO, BEFORE, AFTER = np.arange(ROWS)
+# The rows of `work`. Callers fill KEY, and may keep what they like in REWARD and PULL.
+ROWS = 8
+KEY, REWARD, PULL, WEIGHT, SPARE, SPARE_TOO, BEFORE, AFTER = np.arange(ROWS)
 NONE_YET = np.int64(0)
 _FREE = np.uint32(2**32 - 1)
 

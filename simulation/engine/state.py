@@ -204,6 +204,8 @@ class Visit(Struct):
     chances: Floats
     passed: Flags
     """By position: how much the item is wanted, the chance that it is asked for, and whether its p passed 1."""
+    tried: Flags
+    """By position: whether it has been asked for."""
     choices: int
     chosen: Places
     """How many positions are asked for, and which."""
@@ -216,6 +218,8 @@ class ItemTally(Record):
     at_once: int
     served: int
     lost: int
+    substitutes: int
+    """Demands by someone who had found another shelf empty."""
     direct_demands: int
     direct_at_once: int
     direct_served: int
@@ -232,7 +236,12 @@ class Tally(Struct):
     ndcg: float
     rated: int
     """Visits that have an NDCG."""
+    own_drawn: float
+    """The demand that the recommender's own lists would have drawn, in expectation."""
+    gain_drawn: float
+    gain_fired: float
     gain_served: float
+    """The gains of the demand that lists drew in expectation, of what fired, and of all that was served."""
     wait_ticks: float
 
 
@@ -257,6 +266,11 @@ class State(Struct):
     """Whether each visit waits for Python before it is ranked."""
     steps: Floats
     """By position: its weight in the choice model."""
+    steps_fall: bool
+    substitution: float
+    """The chance of trying another shown item after an empty shelf."""
+    rewards: Floats
+    """By item: what it earns toward the objective, as a multiple of the mean. Empty where that is the gain."""
     discounts: Floats
     """By position: its weight in NDCG."""
     usual_appeal: Floats

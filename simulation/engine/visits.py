@@ -4,12 +4,15 @@ import numpy as np
 
 from simulation.compiled import kernel
 from simulation.engine.demands import demand
+from simulation.engine.draws import uniform
 from simulation.engine.had import mark
 from simulation.engine.hooks import RANKED, RELAXED, call
 from simulation.engine.state import UNRELEASED, State
 
 # A probability that is 1 in exact arithmetic must not pass 1 in floating point.
 SAME_PROBABILITY = 1e-10
+NO_POSITION = np.int64(-1)
+SUBSTITUTION_SALT = 0x2545F4914F6CDD1D
 
 
 @kernel
@@ -91,24 +94,54 @@ def show(state: State, now: int) -> None:
     """Measure the list, log it, and expose it."""
     visit, log = state.visit, state.lists
     if now >= state.warmup:
-        _measure(state)
+        _measure(state, now)
     if log.kept:
         for position in range(visit.shown):
             row = log.rows[log.size + position]
             row.visit, row.item, row.position = visit.number, visit.items[visit.order[position]], position
         log.size += visit.shown
     expose(state, now)
+    if now >= state.warmup:
+        drawn, gains = 0.0, state.table.gains
+        for position in range(visit.shown):
+            drawn += visit.chances[position] * gains[visit.slots[visit.order[position]]]
+        state.tally.gain_drawn += drawn
 
 
 @kernel
 def fire(state: State, now: int) -> None:
     """Make a demand of each chosen position, and end the visit."""
-    visit = state.visit
+    visit, tally, counted = state.visit, state.tally, now >= state.warmup
+    if state.substitution:
+        visit.tried[: visit.shown] = 0
+        for turn in range(visit.choices):
+            visit.tried[visit.chosen[turn]] = 1
     for turn in range(visit.choices):
-        position = visit.chosen[turn]
-        place, draw = visit.order[position], draw_index(state, position)
-        demand(state, now, np.int64(visit.items[place]), visit.user, state.table.gains[visit.slots[place]], draw)
+        position, is_first = np.int64(visit.chosen[turn]), True
+        while position >= 0:
+            place, draw = visit.order[position], draw_index(state, position)
+            item, gain = np.int64(visit.items[place]), state.table.gains[visit.slots[place]]
+            tally.gain_fired += gain * (counted & is_first)
+            tally.items[item].substitutes += counted & (not is_first)
+            is_out = state.substitution > 0 and state.stock.shelves[item].on_shelf == 0
+            position, is_first = _substitute(state, draw) if is_out else NO_POSITION, False
+            demand(state, now, item, visit.user, gain, draw, state.waiters.allowed != 0 and position < 0)
     visit.number += 1
+
+
+@kernel
+def _substitute(state: State, draw: int) -> np.int64:
+    """After an empty shelf: perhaps another position that has not been tried, in proportion to its chance."""
+    visit, untried = state.visit, 0.0
+    for position in range(visit.shown):
+        untried += 0.0 if visit.tried[position] else visit.chances[position]
+    left = uniform(state.salt ^ SUBSTITUTION_SALT, draw) / state.substitution * untried
+    for position in range(visit.shown):
+        left -= 0.0 if visit.tried[position] else visit.chances[position]
+        if left < 0:
+            visit.tried[position] = 1
+            return np.int64(position)
+    return NO_POSITION
 
 
 @kernel(inline="always")
@@ -118,22 +151,28 @@ def draw_index(state: State, position: int) -> np.int64:
 
 
 @kernel
-def _measure(state: State) -> None:
+def _measure(state: State, now: int) -> None:
     """Compare the list with the recommender's own: its first candidates, before hiding or re-ranking."""
     visit, tally, table, status, marks = state.visit, state.tally, state.table, state.stock.status, state.had.marks
     candidates, gains, discounts, slots, order = table.items, table.gains, state.discounts, visit.slots, visit.order
     once, unreleased, user, length = state.had.kept, state.hidden & UNRELEASED, visit.user, state.list_length
     tally.visits += 1
-    ideal, found = 0.0, 0
+    ideal, found, items, appetites = 0.0, 0, state.items, table.appetites
     for slot in range(np.uint64(visit.first_slot), np.uint64(visit.end_slot)):
         item = candidates[slot]
         if not (once and marks[item] == user) and not (unreleased and status[item] & UNRELEASED):
             if not found:
                 tally.first_available += status[item] == 0
             ideal += discounts[found] * gains[slot]
+            visit.appetites[found] = items[item].appeal * appetites[slot] if len(appetites) else items[item].appeal
             found += 1
             if found == length:
                 break
+    call(state.chances, state, found, now)
+    drawn = 0.0
+    for position in range(found):
+        drawn += visit.chances[position]
+    tally.own_drawn += drawn
     if ideal > 0:
         actual = 0.0
         for position in range(visit.shown):

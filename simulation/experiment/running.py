@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from simulation.config import Config, ConfigLike, load_config
 from simulation.config.export import runnable
+from simulation.config.fields import Section
 from simulation.config.sweep import Case, as_cell, cases_of, is_shared
 from simulation.errors import PolicyError, RunError
 from simulation.experiment import tables
@@ -103,7 +104,7 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
         ]
         world = repr([as_cell(value) for key, value in case.point.items() if is_shared(key)])
         bound = bounds.setdefault(world, Task(f"bound-{len(bounds)}", setting, None)) if case.config.bound else None
-        planned.append(Planned(case, scenario.market, runs, bound))
+        planned.append(Planned(case, scenario.config, scenario.market, runs, bound))
     return planned
 
 
@@ -137,6 +138,20 @@ def _logs(planned: Sequence[Planned], done: Checkpoints) -> dict[str, Iterator[p
     return {log: tables.log_tables(log, planned, done) for log in LOGS if any(getattr(task, log) for task in tasks)}
 
 
+def _as_run(config: Config, planned: Sequence[Planned]) -> Config:
+    """With the defaults that depend on the data, as far as the cases agree on them."""
+
+    def agreed(section: Section, settled: Sequence[Section]) -> dict[str, Any]:
+        values = {
+            key: {getattr(each, key) for each in settled} for key in section.FROM_DATA if section.leaves_open(key)
+        }
+        return {key: found.pop() for key, found in values.items() if len(found) == 1}
+
+    configs = [each.config for each in planned]
+    arrivals = config.arrivals.model_copy(update=agreed(config.arrivals, [each.arrivals for each in configs]))
+    return config.model_copy(update=agreed(config, configs) | {"arrivals": arrivals})
+
+
 def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, notes: list[str]) -> Results | None:
     if not any(each.finished(done) for each in planned):
         return None
@@ -150,4 +165,4 @@ def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, note
         parts = _logs(planned, done).get(log)
         return None if parts is None else pa.concat_tables(parts).to_pandas()
 
-    return Results(runs, stock, items, runnable(config), notes, read_log)
+    return Results(runs, stock, items, runnable(_as_run(config, planned)), notes, read_log)

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.config import Config
 from simulation.config.metrics import METRICS
 from simulation.config.sweep import Case, as_cell
 from simulation.engine.logs import LogTables
@@ -16,7 +17,7 @@ from simulation.experiment.checkpoints import Checkpoints
 from simulation.experiment.tasks import Record, Task
 from simulation.scenario.market import Market
 
-COUNTS = ("visits", "demands", "served", "lost", "waiting")
+COUNTS = ("visits", "demands", "served", "lost", "waiting", "substitutes")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Planned:
     """A case with its tasks. A run's name is its number."""
 
     case: Case
+    config: Config
+    """The case's, with the defaults that depend on the data."""
     market: Market
     runs: list[Task]
     bound: Task | None
@@ -54,7 +57,7 @@ def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoint
             row: dict[str, Any] = {"run": int(task.name), "replication": task.replication, **record.metrics}
             if each.bound is not None:
                 bound = done.records[each.bound.name].metrics["bound"] if each.bound.name in done.records else np.nan
-                row |= {"bound": bound, "bound_share": row["value"] / bound if bound else np.nan}
+                row |= {"bound": bound, "bound_share": row[each.config.objective] / bound if bound else np.nan}
             rows.append(row)
             owners.append(number)
     runs, own = pd.DataFrame(rows), cases.iloc[owners].reset_index(drop=True)
@@ -95,7 +98,7 @@ def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
     owners = []
     for number, each in enumerate(planned):
         for _, record in each.finished(done)[:1]:
-            arrays, config = record.arrays, each.case.config
+            arrays, config = record.arrays, each.config
             empty = arrays["empty_ticks"] / ((config.days - config.warmup_days) * TICKS_PER_DAY)
             items = each.market.items[arrays["items"]]
             columns = map(each.market.titles.get, items), arrays["copies"], arrays["demands"]

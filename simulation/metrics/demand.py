@@ -1,20 +1,24 @@
 """How much demand there was, and what became of it."""
 
 from simulation.engine.run import Run
-from simulation.metrics import ratio
+from simulation.metrics import ratio, share_served
 
 
 def demand(run: Run) -> dict[str, float]:
     tally = run.state.tally
-    demands, served, lost, at_once, direct = (
-        int(tally.items[name].sum()) for name in ("demands", "served", "lost", "at_once", "direct_demands")
+    demands, served, lost, at_once, direct, substitutes = (
+        int(tally.items[name].sum())
+        for name in ("demands", "served", "lost", "at_once", "direct_demands", "substitutes")
     )
-    return {
+    # How much of the demand that the recommender's own lists would draw was raised at all, in expectation.
+    raised = min(ratio(run.state.items["drawn"].sum() + direct, tally.own_drawn + direct), 1.0)
+    metrics = {
         "visits": tally.visits,
         "demands": demands,
         "served": served,
         "lost": lost,
         "waiting": demands - served - lost,
         "fill_rate": ratio(at_once, demands),
-        "served_share": ratio(at_once, run.setup.scenario.full_list * tally.visits + direct),
+        "served_share": raised * share_served(run, at_once, demands - substitutes),
     }
+    return metrics | {"substitutes": substitutes} if run.scenario.config.choice.substitution else metrics

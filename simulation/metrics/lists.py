@@ -11,7 +11,6 @@ def lists(run: Run) -> dict[str, float]:
     tally, exposure, in_tail = run.state.tally, run.state.items["exposure"].copy(), run.scenario.market.in_tail
     return {
         "ndcg": ratio(tally.ndcg, tally.rated),
-        "value": ratio(tally.gain_served, tally.visits),
         "tail_share": np.nan if in_tail is None else ratio(exposure[in_tail].sum(), exposure.sum()),
         "coverage": np.count_nonzero(exposure) / len(exposure),
         "gini": gini(exposure),

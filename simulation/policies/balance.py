@@ -14,7 +14,7 @@ from simulation.config.policies import Policy
 class Balance(Policy):
     name: Literal["balance"]
     strength: Share = 0.1
-    """How much a low shelf discounts a gain. 1 is the published rule."""
+    """How much a low shelf discounts a reward. 1 is the published rule."""
 
     always_hides = True
 
@@ -29,7 +29,7 @@ class Balance(Policy):
 class Discounts(Struct):
     strength: float
     factors: Floats
-    """By item: what its gain is multiplied by."""
+    """By item: what its reward is multiplied by."""
 
 
 @kernel
@@ -42,9 +42,9 @@ def discount(state: engine.State, own: Discounts, item: int, now: int) -> int:
 
 @kernel
 def rank(state: engine.State, own: Discounts, user: int, now: int) -> int:
-    visit, gains, factors = state.visit, state.table.gains, own.factors
-    keys, items, slots = visit.work[engine.KEY], visit.items, visit.slots
-    for place in range(visit.in_play):
-        keys[place] = gains[slots[place]] * factors[items[place]]
-    engine.list_by_key(visit.work, visit.in_play, visit.order, visit.shown)
+    engine.fill_rewards(state)
+    keys, items, factors = state.visit.work[engine.KEY], state.visit.items, own.factors
+    for place in range(state.visit.in_play):
+        keys[place] *= factors[items[place]]
+    engine.list_by_reward(state, user, now)
     return engine.RANKED

@@ -91,9 +91,14 @@ def set_drift(state: engine.State, own: Prices, item: int, now: int) -> int:
 
 @kernel
 def rank(state: engine.State, own: Prices, user: int, now: int) -> int:
-    visit, gains, prices, clock = state.visit, state.table.gains, own.prices, price_clock(state, own, now)
-    keys, items, slots = visit.work[engine.KEY], visit.items, visit.slots
-    for place in range(visit.in_play):
-        keys[place] = gains[slots[place]] - price_at(prices[items[place]], clock)
-    engine.list_by_key(visit.work, visit.in_play, visit.order, visit.shown)
+    engine.fill_rewards(state)
+    keys, items, prices, clock = (
+        state.visit.work[engine.KEY],
+        state.visit.items,
+        own.prices,
+        price_clock(state, own, now),
+    )
+    for place in range(state.visit.in_play):
+        keys[place] -= price_at(prices[items[place]], clock)
+    engine.list_by_reward(state, user, now)
     return engine.RANKED

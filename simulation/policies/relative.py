@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from simulation import engine
 from simulation.compiled import Floats, Struct, kernel
 from simulation.config.fields import NonNegative
 from simulation.config.policies import Policy
 
-if TYPE_CHECKING:
-    from simulation.scenario import Scenario
-
 
 class Relative(Policy):
     name: Literal["relative"]
     strength: NonNegative = 0.3
-    """How much of an item's mean gain over all users is subtracted."""
+    """How much of an item's mean worth over all users is subtracted."""
 
     always_hides = True
 
     def tuning_ranges(self) -> dict[str, tuple[float, float]]:
         return {"strength": (0, 1.5)}
 
-    def prepare(self, scenario: Scenario) -> Floats:
-        import numpy as np
-
-        market = scenario.market
-        users = len(market.users) - len(scenario.files.new_users)
-        return self.strength * np.bincount(market.candidates.items, market.candidates.gains, len(market.items)) / users
-
-    def start(self, shop: engine.Shop, prepared: Floats) -> engine.Ranker:
-        memory = Handicaps(by_item=prepared)
+    def start(self, shop: engine.Shop, prepared: None) -> engine.Ranker:
+        memory = Handicaps()
 
         def on_candidates() -> None:
-            memory.by_item = self.prepare(shop.scenario)
+            memory.by_item = self.strength * _mean_worth(shop)
 
+        on_candidates()
         return engine.Ranker(memory, rank, on_candidates=on_candidates)
+
+
+def _mean_worth(shop: engine.Shop) -> Floats:
+    """By item, over all users: its gain or, under another objective than `value`, its reward times their appetite."""
+    import numpy as np
+
+    scenario, table, rewards = shop.scenario, shop.state.table, shop.state.rewards
+    users, items = len(scenario.market.users) - len(scenario.files.new_users), len(shop.numbers)
+    if not len(rewards):
+        return np.bincount(table.items, table.gains, items) / users
+    return (
+        np.bincount(table.items, table.appetites if len(table.appetites) else None, items)
+        * scenario.appeal
+        * rewards
+        / users
+    )
 
 
 class Handicaps(Struct):
@@ -45,9 +52,12 @@ class Handicaps(Struct):
 
 @kernel
 def rank(state: engine.State, own: Handicaps, user: int, now: int) -> int:
-    visit, gains, handicaps = state.visit, state.table.gains, own.by_item
-    keys, items, slots = visit.work[engine.KEY], visit.items, visit.slots
+    engine.fill_rewards(state)
+    if len(state.rewards):
+        engine.weigh_by_appetite(state, engine.KEY)
+    visit = state.visit
+    keys, items, handicaps = visit.work[engine.KEY], visit.items, own.by_item
     for place in range(visit.in_play):
-        keys[place] = gains[slots[place]] - handicaps[items[place]]
+        keys[place] -= handicaps[items[place]]
     engine.list_by_key(visit.work, visit.in_play, visit.order, visit.shown)
     return engine.RANKED

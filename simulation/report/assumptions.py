@@ -21,7 +21,7 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         " are shown."
     )
     yield (
-        f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured. Each"
+        f"{_length(config)} Each"
         f" policy has {config['replications']} replications from seed {config['seed']}, and all face the same"
         " customers."
     )
@@ -29,6 +29,8 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         f"are replayed from {_name(arrivals['file'])}"
         if "file" in arrivals
         else f"come at random, {arrivals['per_day']:,.6g} a day"
+        if "per_day" in arrivals
+        else "come at random, as often as the log has takes for"
     )
     extras = [
         words
@@ -41,7 +43,11 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
             "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real"
             " customers."
         )
-    if choice["sensitivity"]:
+    if "appetite" in choice:
+        yield f"Customers want items as {_name(choice['appetite']['file'])} says."
+    elif choice["sensitivity"] == "measured":
+        yield "A worse item draws less demand, as the history shows (choice.sensitivity: measured)."
+    elif choice["sensitivity"]:
         yield f"A worse item draws less demand (choice.sensitivity: {choice['sensitivity']:g})."
     else:
         yield "A worse list sells as much as a better one (choice.sensitivity: 0), which flatters re-ranking."
@@ -53,6 +59,13 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         yield CONSTRAINED
     if "sweep" in config:
         yield f"The sweep varies {', '.join(config['sweep'])}."
+
+
+def _length(config: dict[str, Any]) -> str:
+    """A default that differs from one sweep point to the next is not in the config."""
+    if "days" in config and "warmup_days" in config:
+        return f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured."
+    return "Each run is measured once its loans have settled."
 
 
 def _name(path: str | list[str]) -> str:

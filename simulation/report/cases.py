@@ -70,7 +70,7 @@ def main_world(results: Results) -> pd.DataFrame:
 
 def objective(results: Results) -> str:
     """The metric that cases are ranked by. Higher is better."""
-    return "value"
+    return results.objective
 
 
 def ranked(results: Results, cases: pd.DataFrame) -> pd.DataFrame:

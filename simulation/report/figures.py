@@ -14,7 +14,7 @@ from simulation.report import cases as pick
 from simulation.report.names import with_alpha_and_c
 from simulation.report.style import COLOURS, MARKERS, Chart, as_percent, legend, legible, look, panels, shades, styled
 from simulation.results.results import Results
-from simulation.results.statistics import summarise
+from simulation.results.statistics import intervals
 
 MOST_CURVES = 8
 MOST_LABELLED_CELLS = 7
@@ -24,6 +24,9 @@ RING: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 9, "fillst
 TITLES = {
     "served_share": "Served share",
     "value": "Value per visit",
+    "served_per_day": "Served a day",
+    "revenue_per_month": "Revenue a month",
+    "margin_per_month": "Margin a month",
     "ndcg": "Relevance of the lists (NDCG)",
     "tail_share": "Tail share of the slots shown",
     "relaxed_share": "Lists with the budget relaxed",
@@ -158,7 +161,7 @@ def _gaps_to_best(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFr
     """Each case less the one with the highest mean, which faced the same customers in each replication."""
     best = runs.loc[runs.groupby(keys)[metric].transform("mean").idxmax()]
     of_best = pick.matching(runs, best, keys).set_index("replication")[metric]
-    return summarise(runs.assign(**{metric: runs[metric] - runs["replication"].map(of_best)}), keys, [metric])
+    return intervals(runs.assign(**{metric: runs[metric] - runs["replication"].map(of_best)}), keys, [metric])
 
 
 @styled

@@ -110,7 +110,7 @@ def _settling(results: Results, cases: pd.DataFrame) -> Iterator[str]:
     restless = []
     for _, case in pick.champions(results, cases).iterrows():
         stock = pick.rows_of(results, results.stock, case)
-        whole = stock[stock["item"].isna() & (stock["time"] >= pick.setting(results, "warmup_days", case))]
+        whole = stock[stock["item"].isna() & (stock["time"] >= (pick.setting(results, "warmup_days", case) or 0))]
         for level in (whole["on_loan"], whole["waiting"]):
             later = level.iloc[len(level) // 2 :]
             # Steps between readings measure the noise without counting a steady climb as noise.

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simulation.config.experiment import baseline_of
+from simulation.config.metrics import OBJECTIVES
 from simulation.config.sweep import is_shared
 from simulation.results.statistics import paired_differences, summarise
 from simulation.terminal import table_text
@@ -40,6 +41,12 @@ class Results:
         return [name for name in self.runs.columns if name not in ("run", "policy", "replication", *self.keys)]
 
     @property
+    def objective(self) -> str:
+        """The metric that policies are compared by. Where a sweep's points differ in that, it is demand served."""
+        usual = "served" if "served_per_day" in self.runs else "value"  # Format 1 has no other.
+        return OBJECTIVES[self.config.get("objective", usual)]
+
+    @property
     def baseline(self) -> str:
         return baseline_of(self.config["policies"])
 
@@ -64,7 +71,7 @@ class Results:
     def leading(self, most: int) -> pd.Index:
         """Rows of the summary to show: all of a short one, or else each policy's best settings in each world."""
         groups = self.summary.groupby(["policy", *filter(is_shared, self.keys)], dropna=False)
-        ranks = groups["value"].rank(method="first", ascending=False, na_option="bottom")
+        ranks = groups[self.objective].rank(method="first", ascending=False, na_option="bottom")
         # Taking turns keeps one policy from filling the table.
         turns = ranks.sort_values(kind="stable").groupby(self.summary["policy"]).cumcount()
         return turns.sort_values(kind="stable").index[: max(most, self.summary["policy"].nunique())].sort_values()
@@ -73,7 +80,9 @@ class Results:
         """The main means of the leading rows."""
         rows = self.summary.loc[self.leading(16)]
         shown = [
-            name for name in (*HEADLINE, *self.config.get("metrics", ())) if name in rows and rows[name].notna().any()
+            name
+            for name in dict.fromkeys((self.objective, *HEADLINE, *self.config.get("metrics", ())))
+            if name in rows and rows[name].notna().any()
         ]
         return rows[["policy", *self.keys, *shown]].reset_index(drop=True)
 

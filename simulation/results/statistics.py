@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from simulation.config.metrics import SHARES
 from simulation.config.sweep import is_shared
 
 
@@ -36,7 +37,15 @@ def estimate(values: ArrayLike) -> Estimate:
 
 
 def summarise(runs: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
-    """A row for each group, with each metric's mean, `_low` and `_high`."""
+    """A row for each group, with each metric's mean, `_low` and `_high`. A share's interval stays within 0 and 1."""
+    summary = intervals(runs, by, metrics)
+    ends = [f"{metric}{suffix}" for metric in metrics if metric in SHARES for suffix in ("_low", "_high")]
+    summary[ends] = summary[ends].clip(0, 1)
+    return summary
+
+
+def intervals(runs: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
+    """The same for differences, which may be of any size."""
     groups = runs.groupby(list(by), sort=False, dropna=False)[list(metrics)]
     means = groups.mean()
     margins = _margin(groups.std(), groups.count())
@@ -60,4 +69,4 @@ def paired_differences(runs: pd.DataFrame, keys: Sequence[str], metrics: Sequenc
     paired = others[[*shared, "replication"]].merge(reference, "left", [*shared, "replication"])
     differences = others.copy()
     differences[list(metrics)] = others[list(metrics)].to_numpy(float) - paired[list(metrics)].to_numpy(float)
-    return summarise(differences, ["policy", *keys], metrics)
+    return intervals(differences, ["policy", *keys], metrics)

@@ -10,8 +10,10 @@ from simulation.config import Config
 from simulation.config.fields import is_frame
 from simulation.data.dataset import Dataset
 from simulation.data.loading import load_dataset
-from simulation.recommenders import candidates_from, fit_model
+from simulation.recommenders import BARE_SCORES, Appetite, candidates_from, fit_model, measure_appetite
+from simulation.scenario.appetites import read_appetites
 from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
+from simulation.scenario.defaults import settled, takes_per_day, takes_traffic_from_log
 from simulation.scenario.files import Files
 from simulation.scenario.market import Market
 from simulation.scenario.reading import read_files
@@ -50,7 +52,7 @@ class ScenarioBuilder:
             )
             for section in sections
         ]
-        files = self._once(("files", id(dataset), named), lambda: read_files(config, dataset))
+        files = self._once(("files", id(dataset), named, config.choice.appetite), lambda: _files(config, dataset))
         check_before_fitting(config, dataset, files)
         self._notes |= dict.fromkeys([*dataset.notes, *files.notes])
         return dataset, files
@@ -58,12 +60,18 @@ class ScenarioBuilder:
     def build(self, config: Config) -> Scenario:
         dataset, files = self.read(config)
         market = self._market(config, dataset)
+        if config.choice.is_measured:
+            market = self._once(("measured", id(market)), lambda: replace(market, appetite=_appetite(config, dataset)))
         market = self._once(
             ("widened", id(market), id(files)), lambda: market.widened(files.new_users, files.new_items)
         )
+        takes = None
+        if takes_traffic_from_log(config):
+            takes = self._once(("takes", id(dataset)), lambda: takes_per_day(config))
+        config, notes = settled(Scenario(config, market, files), takes)
         scenario = Scenario(config, market, files)
         check_scenario(scenario)
-        self._notes |= dict.fromkeys(notes_on(scenario))
+        self._notes |= dict.fromkeys([*notes, *notes_on(scenario)])
         return replace(scenario)  # Without the arrays that checking worked out.
 
     def _market(self, config: Config, dataset: Dataset) -> Market:
@@ -85,6 +93,22 @@ class ScenarioBuilder:
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
+
+
+def _files(config: Config, dataset: Dataset) -> Files:
+    files = read_files(config, dataset)
+    if config.choice.appetite is not None:
+        files.appetites, notes = read_appetites(config, dataset)
+        files.notes += notes
+    return files
+
+
+def _appetite(config: Config, dataset: Dataset) -> Appetite:
+    if dataset.candidates is not None:
+        return BARE_SCORES
+    assert dataset.history is not None
+    cut = config.candidates, config.exclude_history
+    return measure_appetite(dataset.history, len(dataset.items), config.recommender, *cut, config.seed)
 
 
 def _hashable(value: Any) -> Any:

@@ -49,6 +49,12 @@ def check_scenario(scenario: Scenario) -> None:
             raise config.error(
                 key, f"would log about {rows:,.0f} rows a run, past the limit of {LARGEST_LOG:,}. Shorten the run."
             )
+    if scenario.objective != "value" and scenario.rewards is None:
+        needed = "a price column" if scenario.objective == "revenue" else "price and cost columns"
+        raise config.error("objective", f"is {scenario.objective}, which needs {needed} in data.items.")
+    if scenario.prices is not None and scenario.objective in ("revenue", "margin") and (scenario.prices < 0).any():
+        at = scenario.prices.argmin()
+        raise config.error("data.items", f"gives '{market.items[at]}' a price of {scenario.prices[at]:g}, below 0.")
     if scenario.files.on_loan is not None:
         owned = scenario.copies.copy()
         owned[[market.item_numbers[item] for item in config.stock.releases]] = 0
@@ -69,7 +75,16 @@ def _refuse(config: Config, problems: Callable[[Policy], Iterable[Problem]]) -> 
 
 def notes_on(scenario: Scenario) -> list[str]:
     """What a user would want to know, though it is no mistake."""
-    notes = []
+    market, notes = scenario.market, []
+    if market.appetite is not None:
+        notes.append(market.appetite.describe())
+    if scenario.files.appetites is not None and (unwanted := (scenario.appetites == 0).mean()) > 0.5:
+        notes.append(f"choice.appetite gives {unwanted:.0%} of the candidates no appetite, so nobody takes them.")
+    for column in {"revenue": ["price"], "margin": ["price", "cost"]}.get(scenario.objective, []):
+        if blank := int(np.isnan(market.attribute(column)).sum()):
+            notes.append(
+                f"{blank:,} of the {len(market.items):,} items have no {column}, and add no {scenario.objective}."
+            )
     if scenario.config.events is None and (rows := expected_events(scenario)) > USUAL_LOG:
         notes.append(f"No events are kept, as a run has about {rows:,.0f}. To keep them, set events: true.")
     if scenario.files.visits is not None and scenario.replay is not None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from simulation.scenario.appetites import Pairs
+
 Ids = NDArray[np.object_]
 
 
@@ -23,4 +25,5 @@ class Files:
     loan_days: NDArray[np.float64] | None = None
     loan_items: NDArray[np.int32] | None = None
     """The item of each of `loan_days`, or -1 where it is blank or unknown. None without such a column."""
+    appetites: Pairs | None = None
     notes: list[str] = field(default_factory=list)

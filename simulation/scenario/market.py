@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simulation.compiled import Floats
 from simulation.data import popularity as measures
 from simulation.data.dataset import Candidates, Dataset
-
-Floats = NDArray[np.float64]
+from simulation.recommenders import Appetite
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Market:
     """The share of each user's history in the tail; -1 for a user without one."""
     mainstream: Floats | None = None
     mainstream_taste: Floats | None = None
+    appetite: Appetite | None = None
+    """Where it is to be measured."""
 
     @classmethod
     def of(cls, dataset: Dataset, candidates: Candidates) -> Self:

@@ -32,7 +32,7 @@ def rescored(scenario: Scenario, scores: Any) -> Candidates:
     new = new.drop_duplicates(["user", "item"], keep="last").sort_values(["score", "item"], ascending=[False, True])
     new = new.groupby("user").head(scenario.config.candidates)
 
-    users = np.repeat(np.arange(len(market.users)), np.diff(old.offsets))
+    users = old.users()
     kept = ~np.isin(users, new["user"])
     users = np.concatenate((users[kept], new["user"]))
     items = np.concatenate((old.items[kept], new["item"])).astype(np.int32)

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY, ticks
+from simulation.compiled import Floats
 from simulation.config import Config
-from simulation.config.choice import discounts
 from simulation.config.demand import Surge
 from simulation.data.dataset import Candidates
 from simulation.scenario import traffic
+from simulation.scenario.appetites import SAMPLE, Pairs, by_gain, own_lists, scale_to_draw
 from simulation.scenario.files import Files
-from simulation.scenario.market import Floats, Market
+from simulation.scenario.market import Market
 from simulation.scenario.stock import Loans, loan_lengths, spread_copies
 from simulation.streams import stream
 
@@ -29,6 +30,8 @@ class Scenario:
     config: Config
     market: Market
     files: Files
+    opening: "Scenario | None" = None
+    """The one that a run began with, if its candidates have been replaced since."""
 
     @cached_property
     def copies(self) -> NDArray[np.int64]:
@@ -62,28 +65,87 @@ class Scenario:
         return self.loans.means / TICKS_PER_DAY
 
     @property
-    def warmup_days(self) -> float:
-        return self.config.warmup_days
+    def objective(self) -> str:
+        return self.config.objective
+
+    @cached_property
+    def prices(self) -> Floats | None:
+        """By item, where the item table has them; 0 for an item that it leaves blank."""
+        return np.nan_to_num(self.market.attribute("price")) if self.market.attributes.get("price") else None
+
+    @cached_property
+    def margins(self) -> Floats | None:
+        """Price less cost, where both are known; 0 for an item that lacks either."""
+        attributes = self.market.attributes
+        # Without a column of their own, the reader takes costs to be the prices.
+        if self.prices is None or attributes.get("cost", attributes["price"]) == attributes["price"]:
+            return None
+        return np.nan_to_num(self.market.attribute("price") - self.market.attribute("cost"))
+
+    @cached_property
+    def rewards(self) -> Floats | None:
+        """By item: what a served demand adds to the objective. None for `value`, to which it adds its gain."""
+        by_objective = {"served": np.ones(len(self.market.items)), "revenue": self.prices, "margin": self.margins}
+        return by_objective.get(self.objective)
+
+    @cached_property
+    def steps(self) -> Floats:
+        """The weight of each position in the choice model: d_k (Eq. 4.15) where positions fire independently."""
+        choice = self.config.choice
+        return np.array(choice.kind.steps(choice.weights(self.config.list_length), choice.rate))
 
     @cached_property
     def appetites(self) -> Floats:
         """a_ui for each slot of the candidate table; empty where all are 1."""
-        table, sensitivity = self.market.candidates, self.config.choice.sensitivity
-        if not sensitivity:
+        choice, table = self.config.choice, self.market.candidates
+        if choice.sensitivity == 0 and choice.appetite is None and not choice.kind.exclusive:
             return np.empty(0)
-        best = np.repeat(table.gains[np.minimum(table.offsets[:-1], len(table.gains) - 1)], np.diff(table.offsets))
-        return np.exp(sensitivity * (table.gains - best))
+        appetites = self._unscaled_appetites()
+        if self.opening is None:
+            appetites *= self._scale_of(appetites)
+            return appetites
+        appetites *= self.opening._scale_of(self.opening._unscaled_appetites())
+        if not choice.is_measured:
+            return appetites
+        # What a user wants does not change with the rank that a new recommender gives it.
+        before = self.opening.market.candidates
+        return Pairs.of(before.users(), before.items, self.opening.appetites).by_slot(table, appetites)
+
+    def _unscaled_appetites(self) -> Floats:
+        market, sensitivity = self.market, self.config.choice.sensitivity
+        if self.config.choice.is_measured:
+            assert market.appetite is not None
+            return market.appetite.of(market.candidates, market.popularity).astype(np.float64)
+        appetites = by_gain(market.candidates, 0.0 if sensitivity == "measured" else sensitivity)
+        return (
+            appetites
+            if self.files.appetites is None
+            else appetites * self.files.appetites.by_slot(market.candidates, 0)
+        )
+
+    def _scale_of(self, appetites: Floats) -> float:
+        """A table stands as it is. Otherwise `rate` is what the own list draws or, for a given γ, one of best items."""
+        choice, market, length = self.config.choice, self.market, self.config.list_length
+        if choice.appetite is not None:
+            return 1.0
+        if not choice.is_measured:
+            return scale_to_draw(choice.rate, choice.kind, self.steps, np.ones((1, length)), np.ones(1))
+        assert market.appetite is not None
+        # Replayed visits lie in the future, so they have no say in this.
+        shares = np.ones(len(market.users)) if self._user_weights is None else self._user_weights
+        users = np.flatnonzero(np.diff(market.candidates.offsets) * shares)
+        users, width = users[:: len(users) // SAMPLE + 1], min(length, market.widest)
+        lists, demand = (
+            own_lists(market.candidates, appetites, users, width),
+            market.appetite.demand(choice.rate, choice.most(length)),
+        )
+        return scale_to_draw(demand, choice.kind, self.steps[:width], lists, shares[users]) if len(users) else 1.0
 
     def with_candidates(self, candidates: Candidates) -> "Scenario":
         """The same world, with another recommender's output."""
-        changed = replace(self, market=replace(self.market, candidates=candidates))
+        changed = replace(self, market=replace(self.market, candidates=candidates), opening=self.opening or self)
         vars(changed).update(appeal=self.appeal, direct_demand=self.direct_demand)
         return changed
-
-    @cached_property
-    def steps(self) -> Floats:
-        """d_k (Eq. 4.15)."""
-        return self.config.choice.rate * np.array(discounts(self.config.list_length))
 
     @cached_property
     def replay(self) -> Timetable | None:
@@ -112,11 +174,12 @@ class Scenario:
     def list_demand(self) -> Floats:
         """Demands per day for each item from lists in the recommender's own order, at full appeal."""
         table, demand = self.market.candidates, np.zeros(len(self.market.items))
-        for position, step in enumerate(self.steps[: self.market.widest]):
-            users = np.flatnonzero(np.diff(table.offsets) > position)
-            best = table.offsets[users]
-            worse = np.exp(self.config.choice.sensitivity * (table.gains[best + position] - table.gains[best]))
-            demand += np.bincount(table.items[best + position], step * worse * self.user_shares[users], len(demand))
+        appetites = self.appetites if len(self.appetites) else np.broadcast_to(1.0, len(table.items))
+        steps, everyone = self.steps[: self.market.widest], np.arange(len(self.market.users))
+        for users in np.array_split(everyone, len(everyone) * len(steps) // 2_000_000 + 1):
+            chances = self.config.choice.kind.chances(steps, own_lists(table, appetites, users, len(steps)))
+            items = own_lists(table, table.items, users, len(steps))
+            demand += np.bincount(items.ravel(), (chances * self.user_shares[users, None]).ravel(), len(demand))
         return demand * self.per_day
 
     @cached_property
@@ -134,7 +197,9 @@ class Scenario:
         if direct is None:
             return np.zeros(len(self.market.items))
         if direct.share is not None and popularity is not None:
-            total = direct.share / (1 - direct.share) * self.config.choice.rate * self.per_day
+            # A table of appetites says itself how much lists draw.
+            steered = self.config.choice.rate * self.per_day if self.files.appetites is None else self.list_demand.sum()
+            total = direct.share / (1 - direct.share) * steered
             return total * popularity / popularity.sum()
         return np.maximum(self.stated_demand - (self.list_demand if direct.covers == "all" else 0), 0)
 

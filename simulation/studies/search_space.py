@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from simulation.config import Config
-from simulation.config.metrics import changes_gains
 from simulation.config.sweep import policy_of
 from simulation.config.tune import Tune
 from simulation.errors import InputError, suggest
@@ -52,10 +51,6 @@ class SearchSpace:
         if not spans:
             raise config.error("tune.search", f"is needed, as '{label}' has no settings. Give keys with [low, high].")
         for key in spans:
-            if changes_gains(key) and options.metric == "value":
-                raise config.error(
-                    "tune.search", f"has {key}, across which value cannot be compared. Set another tune.metric."
-                )
             if key in ("seed", "replications"):
                 raise config.error("tune.search", f"has {key}, which only changes the random draws. Remove it.")
         return cls(label, {key: _checked_range(config, key, *span) for key, span in spans.items()})

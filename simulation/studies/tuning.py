@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import optuna
@@ -11,7 +11,7 @@ import pandas as pd
 from simulation.config import Config, ConfigLike, load_config
 from simulation.config.experiment import baseline_of
 from simulation.config.export import runnable, standalone
-from simulation.config.metrics import LOWER_IS_BETTER
+from simulation.config.metrics import LOWER_IS_BETTER, OBJECTIVES, changes_gains
 from simulation.config.sweep import Case
 from simulation.config.tune import Requirement, Tune
 from simulation.errors import suggest
@@ -35,6 +35,17 @@ class Goal:
     metric: str
     sign: int
     limits: dict[str, Requirement]
+
+    @classmethod
+    def of(cls, config: Config, options: Tune, space: SearchSpace) -> Self:
+        metric = options.metric or OBJECTIVES[config.objective]
+        for key in space.ranges:
+            if changes_gains(key) and metric == "value":
+                raise config.error(
+                    "tune.search", f"has {key}, across which value cannot be compared. Set another tune.metric."
+                )
+        lowers = options.direction == "minimise" if options.direction else metric in LOWER_IS_BETTER
+        return cls(metric, -1 if lowers else 1, {text: Requirement.parse(text) for text in options.limits})
 
     @property
     def metrics(self) -> list[str]:
@@ -62,11 +73,10 @@ def tune(
     """Recommend a setting. `config` on the result is None if no setting meets the limits. See `run` for the rest."""
     config = load_config(config, overrides)
     options, space = config.tune or Tune(), SearchSpace.of(config)
-    lowers = options.direction == "minimise" if options.direction else options.metric in LOWER_IS_BETTER
-    goal = Goal(options.metric, -1 if lowers else 1, {text: Requirement.parse(text) for text in options.limits})
     base, baseline = config.changed({"sweep": {}, "tune": None}), baseline_of(config.policies)
     cases = [Case(label, {}, config) for label in (space.label, baseline)]
     with session("tune", config, cases, FILES, out, overwrite, workers, progress, scheduler) as opened:
+        goal = Goal.of(opened.scenario(base).config, options, space)
         trials = _search(base, space, goal, options.trials, opened)
         fresh = range(config.replications, config.replications + max(config.replications, FEWEST_CONFIRMING))
         checks, point = {}, None
@@ -96,7 +106,7 @@ def tune(
             {"trials": trials, "confirmation": confirmation},
             {"trials": study_figures.trials(trials, list(space.ranges), goal.metric)},
             {"trials": ("The settings tried", "Each point is a mean over the search's own replications.")},
-            list(assumptions(runnable(chosen))),
+            list(assumptions(runnable(opened.scenario(chosen).config))),
             opened.builder.notes,
             None if point is None else standalone(chosen, given_only=True),
         ).saved(opened.folder, "tuned.yaml")

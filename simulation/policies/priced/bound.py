@@ -27,7 +27,7 @@ def bound(scenario: Scenario) -> Bound:
     if reason := _obstacle(scenario):
         return Bound(np.nan, f"No bound: {reason}.")
     config, stock = scenario.config, scenario.config.stock
-    days = config.days - scenario.warmup_days
+    days = config.days - config.warmup_days
     total = fluid_ceiling(scenario)
     if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
         total = min(total, decomposed_ceiling(scenario, days))
@@ -37,7 +37,7 @@ def bound(scenario: Scenario) -> Bound:
 def fluid_ceiling(scenario: Scenario) -> float:
     """The most reward in the measured days, if demand only had to match supply on average."""
     config, users = scenario.config, np.flatnonzero(scenario.user_shares)
-    visits = scenario.per_day * (config.days - scenario.warmup_days)
+    visits = scenario.per_day * (config.days - config.warmup_days)
     supply, direct = _supply(scenario) / visits, scenario.direct_demand / scenario.per_day
     program = Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
     return program.ceiling(program.best_prices())[0] * visits
@@ -48,7 +48,7 @@ def _supply(scenario: Scenario) -> Floats:
     config, restock = scenario.config, scenario.config.stock.restock
     supply = scenario.copies.astype(np.float64)
     if config.stock.loan_days:
-        return supply * _loans_by_item(scenario.loans, ticks(config.days) - ticks(scenario.warmup_days))
+        return supply * _loans_by_item(scenario.loans, ticks(config.days) - ticks(config.warmup_days))
     if restock and restock.every_days:
         deliveries = (ticks(config.days) - 1) // ticks(restock.every_days)
         supply += deliveries * (supply if restock.quantity is None else restock.quantity * (supply > 0))
@@ -89,6 +89,8 @@ def _obstacle(scenario: Scenario) -> str:
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
     if config.choice.model != "sample":
         return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
+    if scenario.objective != "value" or config.choice.substitution:
+        return "it needs objective: value, and no substitution"
     if config.processes:
         return "it cannot know what your own processes do to the stock and the demand"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:
@@ -97,6 +99,6 @@ def _obstacle(scenario: Scenario) -> str:
         return "it needs every item to be there from the start"
     if restock and (stock.loan_days or not restock.every_days or (stock.when_out == "wait" and not restock.quantity)):
         return "it needs a supply that is known in advance and, for loans, steady; this restocking gives neither"
-    if not stock.loan_days and scenario.warmup_days:
+    if not stock.loan_days and config.warmup_days:
         return "for sales it is on the whole run, so it needs warmup_days: 0"
     return ""

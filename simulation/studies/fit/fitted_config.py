@@ -9,7 +9,6 @@ import polars as pl
 from scipy.optimize import brentq
 
 from simulation.config import Config
-from simulation.config.choice import discounts
 from simulation.scenario import Scenario
 from simulation.streams import stream
 from simulation.studies.fit.demand import Estimate
@@ -88,6 +87,8 @@ def steered_by(scenario: Scenario, share: float, keep_rate: bool) -> tuple[dict[
 
     most = MOST_OFFERED * wanted
     draw = most if brought(most) <= wanted else brentq(lambda draw: brought(draw) - wanted, 0, most, xtol=1e-9 * wanted)
-    rate = config.choice.rate if keep_rate else min(draw / scenario.per_day, 0.99 / discounts(config.list_length)[0])
+    rate = (
+        config.choice.rate if keep_rate else min(draw / scenario.per_day, 0.99 * config.choice.most(config.list_length))
+    )
     keys = {"choice.rate": float(f"{rate:.6g}"), "arrivals.per_day": float(f"{draw / rate:.6g}")}
     return keys, brought(draw) / demand.sum()
