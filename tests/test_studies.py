@@ -5,7 +5,7 @@ import pytest
 
 import simulation
 from simulation import InputError
-from simulation.studies.plan.queueing import Demand, Margins
+from simulation.studies.inventory.queueing import Demand, Margins
 from tests.worlds import BUILT_IN, one_item, saved, table, world
 
 TUNED = {"replications": 3, "days": 60, "policies": {"baseline": "none", "stock": BUILT_IN["stock"]}, "stock.copies": 4}

@@ -16,8 +16,8 @@ from simulation.report import study_figures
 from simulation.report.assumptions import assumptions
 from simulation.report.study import Study
 from simulation.results.statistics import estimate, summarise
+from simulation.studies.inventory.queueing import Wholes
 from simulation.studies.plan.buying import Buyer
-from simulation.studies.plan.queueing import Wholes
 
 FILES = ("plan.csv", "verification.csv", "budget_curve.csv", "planned.yaml", "plan.png", "report.html")
 CAPTIONS = {

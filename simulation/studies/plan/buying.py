@@ -10,7 +10,7 @@ from simulation.config.plan import Plan
 from simulation.experiment.runner import Runner
 from simulation.scenario import Scenario
 from simulation.scenario.stock import spread_copies
-from simulation.studies.plan.queueing import Demand, Floats, Margins, Wholes
+from simulation.studies.inventory.queueing import Demand, Floats, Margins, Wholes
 
 # Demand per item is measured from at least this many visits, as far as MOST_PILOTS runs give them.
 PILOT_VISITS, MOST_PILOTS = 500_000, 20

@@ -1,0 +1,1 @@
+"""What stock serves, by formula and in a replay. `fit` and `plan` share it."""
