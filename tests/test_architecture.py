@@ -12,7 +12,7 @@ from tests.worlds import ROOT
 # Each may import only from those before it. docs/architecture.md says what each does.
 LAYERS = (
     "terminal errors clock text formulas streams compiled config own_code tables data recommenders scenario engine"
-    " policies choice processes metrics simulator service estimation results report experiment studies console cli"
+    " policies choice processes metrics simulator service results report experiment studies console cli"
     " __main__"
 ).split()
 
@@ -73,5 +73,8 @@ def test_a_kernels_cache_covers_the_kernels_that_it_imports():
 
 def test_no_dependency_is_idle():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    names = {re.match(r"\w+", each.replace("beautifulsoup4", "bs4")).group() for each in listed}
+    names = {
+        re.match(r"\w+", each.replace("beautifulsoup4", "bs4").replace("scikit-learn", "sklearn")).group()
+        for each in listed
+    }
     assert names <= {parts[0] for _, parts in imports()}

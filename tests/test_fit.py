@@ -5,8 +5,8 @@ import pytest
 import simulation
 from benchmarks.loan_logs import WEEK, generate
 from simulation.config import load_config
-from simulation.studies.fit.demand import estimate_demand
-from simulation.studies.fit.log import read_log
+from simulation.studies.fit.demand import estimate_demand, usual_horizon
+from simulation.studies.fit.reading import read_export
 from tests.test_studies import erlang_b
 from tests.worlds import saved, table
 
@@ -17,9 +17,9 @@ def config_of(log, truth):
 
 
 def estimated(log, truth):
-    read = read_log(load_config(config_of(log, truth)))
-    fitted = estimate_demand(read, read.days)
-    return read, fitted, pd.Series(fitted.per_day, read.ids)
+    export = read_export(load_config(config_of(log, truth)))
+    fitted = estimate_demand(export.log, usual_horizon(export.log))
+    return export, fitted, pd.Series(fitted.outlook.per_day, export.log.shelves["item"])
 
 
 @pytest.mark.parametrize(
@@ -41,15 +41,15 @@ def test_demand_behind_empty_shelves_is_recovered(options):
     scarce = truth.index[[erlang_b(*each) >= 1 / 3 for each in zip(truth["copies"], loads, strict=True)]]
     assert seen[scarce].sum() < 2 / 3 * truth["per_day"][scarce].sum()
     assert demand[scarce].sum() == pytest.approx(truth["per_day"][scarce].sum(), rel=0.1)
-    assert fitted.lengths.mean() == pytest.approx(options.get("mean_loan", 14), rel=0.05)
-    assert not fitted.gaps and fitted.trend is None
-    assert fitted.weekdays == (pytest.approx(WEEK, abs=0.12) if "weekdays" in options else None)
+    assert fitted.lengths.means.mean() == pytest.approx(options.get("mean_loan", 14), rel=0.05)
+    assert not fitted.exposure.calendar.closures and fitted.lengths.lost.sum() <= 4
+    assert fitted.exposure.calendar.weekdays == (pytest.approx(WEEK, abs=0.12) if "weekdays" in options else None)
 
 
 def test_dates_alone_still_correct_for_empty_shelves():
     log, truth = generate(5)
     _, fitted, demand = estimated(log.assign(time=log["time"].dt.date, returned=log["returned"].dt.floor("D")), truth)
-    assert demand.sum() == pytest.approx(40, rel=0.1) and fitted.lengths.mean() == pytest.approx(14, rel=0.03)
+    assert demand.sum() == pytest.approx(40, rel=0.1) and fitted.lengths.means.mean() == pytest.approx(14, rel=0.03)
 
 
 def test_thin_items_are_closer_to_the_truth_than_their_counts():
@@ -63,7 +63,7 @@ def test_thin_items_are_closer_to_the_truth_than_their_counts():
 def test_from_an_export_to_a_buy_list(tmp_path):
     log, truth = generate(1, history=60)
     study = simulation.fit(saved(config_of(log, truth) | {"fit": {"steered": 0.3}}, tmp_path), out=tmp_path / "fit")
-    assert "steers 30% of demand" in " ".join(study.findings) and "does better than" in " ".join(study.findings)
+    assert "steers 30% of demand" in " ".join(study.findings) and "promise was more than kept" in study.findings[0]
     assert study.tables["steering"]["steered"].tolist() == [0.15, 0.3, 0.6]
     runs = simulation.run(tmp_path / "fit/fitted.yaml", {"days": 1056, "warmup_days": 56}).summary.iloc[0]
     assert runs["demands"] / 1000 == pytest.approx(pd.read_csv(tmp_path / "fit/demand.csv")["per_day"].sum(), rel=0.02)
@@ -78,7 +78,7 @@ def test_from_an_export_to_a_buy_list(tmp_path):
     knowing = study.config | {"direct": {"file": truth[["item", "per_day"]]}, "choice": {"rate": 1e-9}}
     assert filled(tmp_path / "fit/fitted.yaml") == (
         pytest.approx(filled(knowing)[0], abs=0.02),
-        "The demand level is the fitted one, from direct.file.",
+        "The demand level is the fitted one, for the 91 days after the log.",
     )
 
 
@@ -92,19 +92,14 @@ def test_faults_are_counted_with_example_rows():
     assert read.problems.query("item == 'B000'")["line"].max() == len(log) + 60
 
 
-def test_gaps_trends_and_a_lost_backtest_are_said_plainly():
+def test_closures_are_named_and_a_fall_in_demand_is_followed():
     log = generate(4, mean_loan=0.01)[0].drop(columns="returned")
     day = log["time"].dt.day_of_year
     fading = np.random.default_rng(0).random(len(log)) < np.where(day < 150, 1, 0.3)
-    text = " ".join(simulation.fit(config_of(log[fading & ~day.between(61, 80)], None)).findings)
-    for words in (
-        "not corrected",
-        "20 days without a row",
-        "from 2024-03-01 to 2024-03-20",
-        "has a trend",
-        "does no better",
-    ):
-        assert words in text
+    study = simulation.fit(config_of(log[fading & ~day.between(61, 80)], None))
+    for words in ("not corrected", "20 days without a row", "from 2024-03-01 to 2024-03-20", "taken as sales"):
+        assert words in " ".join(study.findings)
+    assert study.tables["demand"]["per_day"].sum() == pytest.approx(12, rel=0.1)
 
 
 def test_a_sold_out_item_is_measured_until_it_sold_out():

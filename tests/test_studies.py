@@ -5,6 +5,7 @@ import pytest
 
 import simulation
 from simulation import InputError
+from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.queueing import Demand, Margins
 from tests.worlds import BUILT_IN, one_item, saved, table, world
 
@@ -110,8 +111,7 @@ def test_a_plan_reaches_its_target_and_the_formula_agrees(stock):
 
 def test_copies_that_only_help_together_are_bought_together():
     margins = Margins.for_loans(Demand.steady(np.array([3.5, 3.5])), np.ones(2), 1000.0, np.ones(2))
-    order = margins.buying_order(margins.gains, np.zeros(2, int), np.ones(2))[0]
-    assert margins.shelves[order][:5].tolist() == [0] * 5
+    assert BuyingOrder(margins, np.zeros(2, int), np.ones(2), margins.gains).shelves[:5].tolist() == [0] * 5
 
 
 @pytest.mark.parametrize("stock", [{"restock": {"every_days": 14}}, {"loan_days": 3}, {}])

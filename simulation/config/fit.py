@@ -9,10 +9,29 @@ from simulation.config.fields import NOT_BOOL, Section
 Steered = Annotated[float, Field(ge=0, le=0.95), NOT_BOOL]
 
 
+class Found(Section):
+    verdict: str
+    """Whether plans kept their promise in the backtest."""
+    doubts: list[str] = []
+    """What the log could not tell."""
+    caution: Annotated[float, Field(ge=1, le=100), NOT_BOOL] = 1.0
+    """How many times as likely an empty shelf was in the backtest as forecast. Promises allow for it."""
+    open_days: Annotated[float, Field(gt=0, le=366), NOT_BOOL] = 365.0
+    """The days of a year that lie outside closures."""
+    stock_is_known: bool = True
+    """False where the copies are a guess."""
+
+
 class Fit(Section):
+    horizon_days: Annotated[float, Field(ge=1, le=364), NOT_BOOL] | None = None
+    """How many days after the log to forecast. The default is 91, or a quarter of a shorter log."""
+    sales: bool = False
+    """The log is of sales, whatever its columns are called."""
     steered: Steered | None = None
     """The share of demand that the recommender steers. The default is 1 − `direct.share`, or else 0.2."""
     steered_range: tuple[Steered, Steered] | None = None
     """A low and a high share at which to compare the policies. The default is half and double."""
-    holdout: Annotated[float, Field(gt=0, le=0.5), NOT_BOOL] = 0.25
-    """The last share of the log's days, which the backtest predicts."""
+    holdout: Annotated[float, Field(gt=0, le=0.5), NOT_BOOL] = 0.5
+    """The last share of the log's days, in which the backtest's dates lie."""
+    found: Found | None = None
+    """Written by `fit`: what `plan` should know of the fit."""

@@ -17,6 +17,8 @@ class Copies(Reading):
     """How `total` is spread."""
     file: Source | None = None
     """A table of item and copies, or one row per copy. Unlisted items have none."""
+    withdrawn: list[Id] | None = None
+    """The statuses of copies that are not stock. The default is the usual words, such as withdrawn and lost."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

@@ -14,6 +14,7 @@ from simulation.report.style import Chart
 from simulation.results.csv import csv_bytes
 from simulation.results.folder import Folder
 from simulation.tables.frames import as_polars
+from simulation.terminal import printable
 
 
 @dataclass(repr=False, eq=False)
@@ -27,7 +28,7 @@ class Study:
     figures: dict[str, Chart]
     """Each is written to a PNG file of its name."""
     captions: dict[str, tuple[str, str]]
-    """A heading and a caption for each figure, and each table that the report shows."""
+    """A heading and a caption for each figure, and each table that the report shows, in its order."""
     assumptions: list[str]
     notes: list[str]
     config: dict[str, Any] | None = None
@@ -67,12 +68,12 @@ class Study:
 
     def _page(self, images: dict[str, bytes], assumptions: list[str], notes: list[str]) -> Page:
         exhibits = [Exhibit("In figures", "", _as_text(self.headline))] if len(self.headline) else []
-        exhibits += [Exhibit(*self.captions[name], image) for name, image in images.items()]
-        exhibits += [Exhibit(*self.captions[name], _as_text(table)) for name, table in self.excerpts.items()]
+        contents = images | {name: _as_text(table) for name, table in self.excerpts.items()}
+        exhibits += [Exhibit(*caption, contents[name]) for name, caption in self.captions.items() if name in contents]
         return Page(self.title, self.findings, exhibits, assumptions, notes)
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, *self.findings])
+        return "\n".join(map(printable, [self.title, *self.findings]))
 
     def _repr_html_(self) -> str:
         return self._page({}, [], []).html(whole=False)

@@ -1,11 +1,11 @@
-"""The figures of `tune`, `plan`, `fit` and `evaluate`, each drawn from a table that the study returns."""
+"""The figures of `tune` and `evaluate`, each drawn from a table that the study returns."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 
 from simulation.data.popularity import mainstream_score
 from simulation.report.cases import key_name
@@ -29,41 +29,6 @@ def trials(table: pd.DataFrame, keys: Sequence[str], metric: str) -> Chart:
         panel.set_xlabel(legible(key_name(key)))
     axes[0].set_ylabel(metric)
     legend(chart, handles, groups)
-    return chart
-
-
-@styled
-def fill_against_budget(curve: pd.DataFrame, points: pd.DataFrame, unit: str) -> Chart:
-    """The best fill rate at each budget by formula, with the simulated stocks."""
-    chart, (panel,) = panels(1, 1, 8, 4.4)
-    handles = panel.plot(curve["budget"], curve["fill_rate"], color=COLOURS[1])
-    for (_, point), colour, marker in zip(points.iterrows(), (COLOURS[0], COLOURS[2]), MARKERS, strict=False):
-        handles += panel.plot(point["budget"], point["fill_rate"], marker, color=colour, markersize=8, clip_on=False)
-    panel.set(xlabel=f"Budget in {unit}", ylabel="Fill rate", ylim=(0, 1.02), xlim=(0, None))
-    panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    as_percent(panel.yaxis)
-    legend(chart, handles, ["best placement, by formula", *(f"{name}, simulated" for name in points["stock"])])
-    return chart
-
-
-@styled
-def backtest(items: pd.DataFrame, days: pd.DataFrame, noun: str) -> Chart:
-    """Predicted beside actual: per item, and over time."""
-    chart, (left, right) = panels(1, 2, 10, 4.4)
-    shown = items if len(items) <= 5000 else items.sample(5000, random_state=0)
-    for column, colour in (("naive", "#aaaaaa"), ("predicted", COLOURS[1])):
-        left.plot(shown["actual"], shown[column], ".", color=colour, alpha=0.5, markersize=4, clip_on=False)
-    top = 1.05 * max(shown[["actual", "predicted", "naive"]].to_numpy().max(), 1)
-    left.plot([0, top], [0, top], color=COLOURS[0], linewidth=0.8)
-    for scale, axis in ((left.set_xscale, left.xaxis), (left.set_yscale, left.yaxis)):
-        scale("symlog", linthresh=3)
-        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    left.set(title=f"{noun.capitalize()} per item", xlabel="Actual", ylabel="Predicted", xlim=(0, top), ylim=(0, top))
-    lines = {"actual": COLOURS[0], "predicted": COLOURS[1], "naive": "#aaaaaa"}
-    handles = [right.plot(days["day"], days[column], color=colour)[0] for column, colour in lines.items()]
-    right.set(title="Copies out" if noun == "loans" else "Sales so far", xlabel="Day of the backtest", ylim=(0, None))
-    right.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    legend(chart, handles, ["actual", "model", "last period repeated"])
     return chart
 
 

@@ -1,28 +1,38 @@
-"""`plan`: recommend copies per item."""
+"""`plan`: what to buy, or how many copies of each item to hold."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simulation.config import Config, ConfigLike, load_config
-from simulation.config.export import runnable, standalone
+from simulation.config.export import standalone
 from simulation.config.plan import Plan
 from simulation.config.sweep import Case
 from simulation.errors import suggest
-from simulation.experiment.session import Out, session
-from simulation.report import study_figures
+from simulation.experiment.session import Out, Session, session
+from simulation.report import stock_figures
 from simulation.report.assumptions import assumptions
-from simulation.report.study import Study
-from simulation.results.statistics import estimate, summarise
-from simulation.studies.inventory.queueing import Wholes
-from simulation.studies.plan.buying import Buyer
+from simulation.report.study import Study, written
+from simulation.studies.fit import fitted as fits
+from simulation.studies.plan import branches, findings
+from simulation.studies.plan.choosing import Choice, budget_curve, choose
+from simulation.studies.plan.forecasted import Forecasted
+from simulation.studies.plan.lists import plan_table, weed_table
+from simulation.studies.plan.simulated import Simulated
+from simulation.studies.plan.situation import Situation
 
-FILES = ("plan.csv", "verification.csv", "budget_curve.csv", "planned.yaml", "plan.png", "report.html")
+TABLES = ("plan", "weed", "moves", "branches", "verification", "budget_curve")
+FILES = (*(f"{name}.csv" for name in TABLES), "planned.yaml", "plan.png", "report.html")
+SHOWN = 20
 CAPTIONS = {
-    "plan": ("Fill rate against budget", "The curve is for demand as it is when nothing runs out."),
-    "changes": ("The largest changes", "plan.csv has every item."),
+    "buy": ("What to buy", "Those that bring most. plan.csv has every item."),
+    "plan": ("What each further sum brings", "The curve is for demand as it is when nothing runs out."),
+    "backtest": stock_figures.BACKTEST_CAPTION,
+    "branches": ("By branch", "Copies, and the share of demand served at once today and with the plan."),
+    "moves": ("What to move", "Those that bring most. moves.csv has all."),
+    "weed": ("What to weed", "Those with the most idle copies. weed.csv has all."),
 }
 
 
@@ -37,8 +47,7 @@ def plan(
 ) -> Study:
     """Recommend copies per item, in `tables["plan"]`. The arguments are those of `run`."""
     config = load_config(config, overrides).with_defaults({"choice.model": "sample"}).changed({"sweep": {}})
-    options = config.plan or Plan()
-    label = options.policy or next(iter(config.policies))
+    label = (config.plan or Plan()).policy or next(iter(config.policies))
     if label not in config.policies:
         raise config.error("plan.policy", f"is '{label}', which is no policy. {suggest(label, config.policies)}")
     restock = config.stock.restock
@@ -46,113 +55,89 @@ def plan(
         raise config.error(
             "stock.restock", "sets the supply, so copies are not the decision. Sweep its keys, or use every_days alone."
         )
-    level = _demand_level(config)
-    with session("plan", config, [Case(label, {}, config)], FILES, out, overwrite, workers, progress) as opened:
-        scenario = opened.scenario(config)
-        buyer, today, market = (Buyer(scenario, label, options, opened.runner), scenario.copies, scenario.market)
-        if options.served_share is None:
-            copies = buyer.within(options.budget or float(today @ buyer.costs))
-        else:
-            copies = buyer.reaching(options.served_share)
-        stocks = {"today": today, "plan": copies}
-        runs = pd.concat({name: buyer.simulated(stock) for name, stock in stocks.items()}, names=["stock", "run"])
-        verification = summarise(runs.reset_index(), ["stock"], ["fill_rate", "served_share", "value"])
-        verification.insert(1, "copies", [stock.sum() for stock in stocks.values()])
-        verification.insert(2, "budget", [stock @ buyer.costs for stock in stocks.values()])
-        verification.insert(3, "formula_fill_rate", [buyer.fill_rate(stock) for stock in stocks.values()])
-
-        table = pd.DataFrame({"item": market.items, "copies": copies, "change": copies - today, "today": today})
-        table["title"], table["demand_per_day"] = (
-            table["item"].map(market.titles).astype("string"),
-            buyer.demand.round(6),
-        )
-        table = table.sort_values(["change", "demand_per_day"], ascending=False, kind="stable", ignore_index=True)
-        curve = buyer.curve.iloc[np.unique(np.linspace(0, len(buyer.curve) - 1, 400).astype(int))].reset_index(
-            drop=True
-        )
-        largest = table.loc[table["change"].abs().sort_values(ascending=False, kind="stable").index[:20]]
-        planned = config.changed({"plan": None, "stock.on_loan": None, "stock.copies": {"file": table}})
-        shown = [
-            "stock",
-            "copies",
-            *["budget"] * (buyer.unit == "money"),
-            "formula_fill_rate",
-            "fill_rate",
-            "served_share",
-            "value",
-        ]
-        return Study(
-            "How many copies to hold",
-            [*_findings(buyer, options, label, copies), level],
-            verification[shown],
-            {"plan": table, "verification": verification, "budget_curve": curve},
-            {"plan": study_figures.fill_against_budget(curve, verification, buyer.unit)},
-            CAPTIONS,
-            list(assumptions(runnable(config))),
-            opened.builder.notes,
-            standalone(planned, given_only=True),
-            {
-                "changes": (
-                    largest[["title", "item", "today", "copies", "change", "demand_per_day"]].dropna(axis=1, how="all")
-                )
-            },
-        ).saved(opened.folder, "planned.yaml")
+    files = (*FILES, *fits.FILES) if _needs_a_fit(config) else FILES
+    with session("plan", config, [Case(label, {}, config)], files, out, overwrite, workers, progress) as opened:
+        fitted = fits.fit_log(config, opened.say) if _needs_a_fit(config) else None
+        situation, notes = _situation(config, fitted, label, opened)
+        return _study(situation, choose(situation), fitted, notes).saved(opened.folder, "planned.yaml")
 
 
-def _demand_level(config: Config) -> str:
-    """Say where the level of demand came from. For a user's own data, a default is not good enough."""
-    if config.direct and config.direct.covers == "all":
-        return "The demand level is the fitted one, from direct.file."
-    rate = f"{config.choice.rate:g} demands a list" + (
-        " (the default choice.rate)" * (not config.states("choice.rate"))
-    )
-    direct = ", and the direct demand" * (config.direct is not None)
-    if config.arrivals.file is not None:
-        return f"The demand level is the stated one: the replayed visits, {rate}{direct}."
-    stated = config.states("arrivals.per_day")
-    if not stated and config.data.given("ratings", "scores", "log"):
-        raise config.error(
-            "arrivals.per_day",
-            "is not set, and a buy list from a default demand level would be invented. "
-            "State arrivals.per_day and choice.rate, or run shelfsim fit on a dated log and plan from its fitted.yaml.",
-        )
-    return (
-        f"The demand level is the {'stated' if stated else 'default'} one: {config.arrivals.per_day:,g} visits a day,"
-        f" {rate}{direct}."
+def _needs_a_fit(config: Config) -> bool:
+    """Whether a log is the config's only word on how much demand there is."""
+    stated = config.direct and config.direct.file is not None
+    return config.data.log is not None and not (
+        stated or config.states("arrivals.per_day") or config.states("arrivals.file")
     )
 
 
-def _findings(buyer: Buyer, options: Plan, label: str, copies: Wholes) -> Iterator[str]:
-    today, config = buyer.scenario.copies, buyer.scenario.config
-    new, old = buyer.simulated(copies), buyer.simulated(today)
-    served = estimate(new["served_share"])
-    if options.served_share is not None and served.mean < options.served_share:
-        yield (
-            f"No stock reaches a served share of {options.served_share:.1%}: with nothing running out it is"
-            f" {served.mean:.1%}, because lists are short or poor, or by chance. The plan is that ample stock."
-        )
-    worth = f", worth {copies @ buyer.costs:,.2f} at the item table's costs" * (buyer.unit == "money")
-    interval = f" (95% interval {served.low:.1%} to {served.high:.1%})" * pd.notna(served.low)
-    yield (
-        f"Hold {copies.sum():,} copies of {np.count_nonzero(copies):,} items{worth}. In simulation under {label} they"
-        f" serve {served.mean:.1%} of demand{interval}, against {old['served_share'].mean():.1%} for today's"
-        f" {today.sum():,}."
+def _situation(config: Config, fitted: fits.Fitted | None, label: str, opened: Session) -> tuple[Situation, list[str]]:
+    """A forecast is planned for by formula, unless the config adds what only a simulation can show."""
+    if fitted is not None:
+        config = fitted.config
+    fit, direct = config.fit, config.direct
+    needs_runs = config.states("plan.policy") or config.arrivals.surges or config.stock.releases
+    if fit and fit.found and fit.horizon_days and direct and direct.covers == "all" and not needs_runs:
+        situation = Forecasted(config, fit.found, fit.horizon_days)
+        if fitted is not None:
+            return situation, fitted.export.notes
+        for note in situation.notes:
+            opened.say(note)
+        return situation, situation.notes
+    return Simulated(config, label, opened), opened.builder.notes
+
+
+def _study(situation: Situation, choice: Choice, fitted: fits.Fitted | None, notes: list[str]) -> Study:
+    config, copies = situation.config, choice.copies
+    table, verification = plan_table(situation, copies), _verification(situation, copies)
+    tables = {"plan": table, "verification": verification, "budget_curve": budget_curve(situation, choice.order)}
+    bought = table[table["change"] > 0].rename(columns={"change": "buy"})
+    excerpts = {"buy": bought.filter(["title", "item", "branch", "today", "buy", "outlay", "reason"])}
+    told = [findings.decision(situation, choice, verification)]
+    weeds = weed_table(situation, copies) if situation.stock_is_known and situation.noun == "loans" else None
+    advice = list(findings.advice(situation, choice, weeds))
+    if "branch" in table:
+        tables["branches"] = excerpts["branches"] = branches.by_branch(situation, copies)
+        tables["moves"] = excerpts["moves"] = branches.moves(situation)
+        advice += findings.branches(situation, tables["moves"], situation.pooled_fill_rate())
+    if weeds is not None:
+        tables["weed"], excerpts["weed"] = weeds, weeds.filter(["title", "item", "branch", "today", "idle", "reason"])
+    verdict, *grounds = situation.grounds(copies)
+    marks = {"today": situation.today, "plan": copies}
+    if situation.options.buys_only and (choice.stop != copies).any():
+        marks["where to stop"] = choice.stop
+    points = {name: (float(stock @ situation.costs), situation.fill_rate(stock)) for name, stock in marks.items()}
+    owned = float(situation.today @ situation.costs) if situation.options.buys_only else None
+    figures = {"plan": stock_figures.fill_against_budget(tables["budget_curve"], points, situation.unit, owned)}
+    if fitted is not None:
+        tables |= fitted.tables
+        if tested := fitted.backtest:
+            figures["backtest"] = stock_figures.backtest(tested.promises, tested.items, situation.noun)
+    planned = config.changed({"plan": None, "stock.on_loan": None, "stock.copies": fits.own_file(config, table)})
+    shown = ["stock", "copies", "outlay", "fill_rate", "mean_wait_days"]
+    if isinstance(situation, Simulated):
+        shown += ["formula_fill_rate", "served_share", "value"]
+    return Study(
+        "What to buy" if situation.options.buys_only else "How many copies to hold",
+        [*told, verdict, *advice, *grounds],
+        verification.filter(shown),
+        tables,
+        figures,
+        CAPTIONS,
+        list(assumptions(written(standalone(config), tables))) if isinstance(situation, Simulated) else [],
+        notes,
+        standalone(planned, given_only=True),
+        {name: each.head(SHOWN).dropna(axis=1, how="all") for name, each in excerpts.items() if len(each)},
     )
-    change = copies - today
-    yield (
-        f"That is {change[change > 0].sum():,} copies to add, and {-change[change < 0].sum():,} of today's that are not"
-        " needed."
-    )
-    if not config.states("stock.copies"):
-        yield "stock.copies is not set, so today's stock is only the default of 5 each."
-    if abs(new["fill_rate"].mean() - buyer.fill_rate(copies)) > 0.03:
-        yield (
-            f"The formula expects a fill rate of {buyer.fill_rate(copies):.1%}, and the simulation has"
-            f" {new['fill_rate'].mean():.1%}. The formula leaves out a policy's response to stock, uneven traffic and a"
-            " warm-up that is too short."
-        )
-    if not config.direct and not copies.all():
-        yield (
-            f"{np.count_nonzero(copies == 0):,} items get no copy, as only lists bring demand here. Set"
-            " plan.min_copies, or direct."
-        )
+
+
+def _verification(situation: Situation, copies: np.ndarray) -> pd.DataFrame:
+    stocks = {"today": situation.today, "plan": copies}
+    table = situation.measured(stocks)
+    table.insert(1, "copies", [stock.sum() for stock in stocks.values()])
+    table.insert(2, "budget", [stock @ situation.costs for stock in stocks.values()])
+    table.insert(3, "formula_fill_rate", [situation.fill_rate(stock) for stock in stocks.values()])
+    outlay = np.array([np.maximum(stock - situation.today, 0) @ situation.costs for stock in stocks.values()])
+    table["outlay"] = outlay.round(2) if situation.unit == "money" else outlay.astype(np.int64)
+    if situation.people_wait:
+        table["mean_wait_days"] = [situation.mean_wait(stock) for stock in stocks.values()]
+    return table

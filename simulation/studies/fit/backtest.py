@@ -1,133 +1,149 @@
-"""Fit on the earlier part of a log, simulate the rest, and compare with repeating the last period."""
+"""At several earlier dates: forecast and plan from what was known, and replay what really followed."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import nbinom
 
-from simulation.clock import TICKS_PER_DAY
-from simulation.config import load_config
-from simulation.config.fields import MAX_COPIES
-from simulation.experiment.runner import Runner
-from simulation.results.statistics import estimate
-from simulation.scenario.building import ScenarioBuilder
-from simulation.studies.fit.demand import Estimate, estimate_demand
-from simulation.studies.fit.log import Log
+from simulation.studies.fit.demand import Estimate, estimate_demand, stock_at_the_end
+from simulation.studies.fit.exposure import Calendar
+from simulation.studies.fit.forecast import deviance
+from simulation.studies.fit.log import Floats, Log, sums
+from simulation.studies.inventory.buying import BuyingOrder
+from simulation.studies.inventory.promise import caution_after, promised
+from simulation.studies.inventory.queueing import Margins
+from simulation.studies.inventory.replay import Served, least_stock, replayed
 
-# Enough replications that their own noise adds little to the error, within this many simulated demands.
-DEMANDS, FEWEST_RUNS, MOST_RUNS = 1_500_000, 3, 40
-FORECASTS = ("predicted", "naive")
+PROMISES, MAIN_PROMISE = (0.8, 0.9, 0.95), 0.9
+MOST_DATES = 5
+# A longer log is tested on a sample of its shelves, of about this many rows or shelves.
+MOST_ROWS, MOST_SHELVES = 200_000, 40_000
+# A shelf is busy if this many demands are forecast in the horizon.
+BUSY = 5
+FORECASTS = ("predicted", "last_period", "recency_weighted")
+# The rivals add this many demands to each shelf's, as a forecast of 0 would have no finite deviance.
+LEAST_FORECAST = 0.1
 
 
 @dataclass(frozen=True)
 class Backtest:
-    split: float
-    items: pd.DataFrame
+    promises: pd.DataFrame
+    """A row for each date and promise."""
     days: pd.DataFrame
-    errors: pd.DataFrame
-
-    def findings(self, log: Log) -> Iterator[str]:
-        misses = {name: (self.items[name] - self.items["actual"]).abs() for name in FORECASTS}
-        lead = estimate(misses["naive"] - misses["predicted"])
-        verdict = (
-            "does better than"
-            if lead.low > 0
-            else (
-                "does no better than"
-                if lead.high >= 0 or pd.isna(lead.high)
-                else "does no better, and in fact worse, than"
-            )
-        )
-        totals = {name: self.items[name].sum() for name in ("actual", *FORECASTS)}
-        yield (
-            f"In the backtest, from {log.when(self.split)} on, the model {verdict} repeating the last period: its mean"
-            f" error is {misses['predicted'].mean():.3g} {log.noun} per item, against {misses['naive'].mean():.3g}. It"
-            f" predicted {totals['predicted']:,.0f} in all and the last period had {totals['naive']:,.0f}; there were"
-            f" {totals['actual']:,.0f}."
-        )
+    """A row for each date: how good its forecast was."""
+    items: pd.DataFrame
+    """The forecasts at the last date."""
+    caution: float
+    """See `promised`."""
 
 
-def backtest(log: Log, holdout: float, seed: int, runner: Runner) -> Backtest:
-    # Whole weeks, so that the last period has the same weekdays.
-    length = 7 * (holdout * log.days // 7) or max(np.floor(holdout * log.days), 1)
-    split = float(np.ceil(log.days) - length)
-    length = log.days - split
-    earlier = split - np.ceil(length)
-    scenario = ScenarioBuilder().build(load_config(_continuation(log, estimate_demand(log, split), split, seed)))
-    runs = int(np.clip(DEMANDS // max(scenario.direct_demand.sum() * length, 1), FEWEST_RUNS, MOST_RUNS))
-    records = [record.arrays for record in runner.replicate(scenario, "none", range(runs), items=None)]
-    order = np.argsort(scenario.market.items.astype(np.int64))
-
-    items = pd.DataFrame({"item": log.ids, "predicted": np.mean([each["served"] for each in records], axis=0)[order]})
-    totals = np.mean([each["totals"] for each in records], axis=0)
-    lends = scenario.mean_loan > 0
-    days = pd.DataFrame(
-        {
-            "day": records[0]["times"] / TICKS_PER_DAY,
-            "predicted": totals[:, 1] if lends else totals[0, 0] - totals[:, 0],
-        }
-    )
-    starts, ends = np.sort(log.starts), np.sort(log.ends)
-    for name, first in (("actual", split), ("naive", earlier)):
-        last = np.inf if name == "actual" else first + length
-        items[name] = np.bincount(log.items[(log.starts >= first) & (log.starts < last)], minlength=len(log.ids))
-        times = first + days["day"].to_numpy()
-        days[name] = np.searchsorted(starts, times) - (
-            np.searchsorted(ends, times) if lends else np.searchsorted(starts, first)
-        )
-        if log.corrected:
-            empty = log.spells.items[(log.spells.starts < last) & (log.spells.stops > first)]
-            items[f"{name}_ran_out"] = np.isin(np.arange(len(log.ids)), empty)
-    if log.corrected:
-        items["predicted_ran_out"] = np.mean([each["empty_ticks"] > 0 for each in records], axis=0)[order] >= 0.5
-    return Backtest(split, items, days, _errors(log, items, days))
+def rolling_dates(log: Log, horizon: float, holdout: float) -> list[float]:
+    """The last is a horizon before the end. They are a horizon apart, or closer if the `holdout` is short."""
+    last = np.floor(log.days - horizon)
+    room = max(last - (1 - holdout) * log.days, 0)
+    step = min(horizon, max(room // (MOST_DATES - 1), horizon // 4, 1))
+    return [float(np.floor(last - step * back)) for back in range(min(int(room // step), MOST_DATES - 1), -1, -1)]
 
 
-def _continuation(log: Log, fitted: Estimate, split: float, seed: int) -> dict[str, Any]:
-    """A config for the rest of the log, from the loans then open. Items go by their numbers.
+def backtest(log: Log, calendar: Calendar, horizon: float, patience: float, dates: list[float]) -> Backtest | None:
+    """None if at no date were there demands before and after. Only items that had been asked for are counted."""
+    every = int(max(len(log.rows) / MOST_ROWS, log.count / MOST_SHELVES)) + 1
+    if every > 1:
+        log = log.only(np.argsort(np.argsort(log.counts(), kind="stable")) % every == every // 2)
+    promises, days, items = [], [], pd.DataFrame()
+    replays: list[tuple[float, float, float]] = []
 
-    All its demand is direct: each item's total is the fitted one whatever share the recommender steers.
-    """
-    numbers = np.arange(len(log.ids))
-    out = (log.starts < split) & (log.ends > split)
-    taken = np.bincount(log.items[out], minlength=len(numbers))
-    copies = np.full(len(numbers), MAX_COPIES / 1000)
-    if log.corrected and log.owned is not None:
-        copies = np.where(log.owned > 0, np.maximum(log.owned, taken), copies)
-    stock: dict[str, Any] = {"copies": {"file": pd.DataFrame({"item": numbers, "copies": copies})}}
-    if fitted.lengths is not None:
-        stock["loan_days"] = {"file": pd.DataFrame({"days": fitted.lengths})}
-    if fitted.lengths is not None and out.any():
-        stock["on_loan"] = {"file": pd.DataFrame({"item": log.items[out], "days": split - log.starts[out]})}
-    elif log.corrected:
-        stock["copies"]["file"]["copies"] -= taken
-    weekdays = None if fitted.weekdays is None else np.roll(fitted.weekdays, -int(log.first_weekday + split))
-    return {
-        "seed": seed,
-        "days": log.days - split,
-        "data": {"scores": pd.DataFrame({"user": 0, "item": numbers, "score": 1.0})},
-        "arrivals": {"per_day": 1e-12, "weekdays": weekdays},
-        "direct": {"file": pd.DataFrame({"item": numbers, "per_day": fitted.per_day})},
-        "stock": stock,
-        "policies": {"none": {}},
-    }
+    def caution_at(day: float) -> float:
+        ended = np.array([shares for date, *shares in replays if date + horizon <= day]).reshape(-1, 2)
+        return caution_after(*ended.T)
+
+    for date in dates:
+        past = log.before(date)
+        seen = past.counts() > 0
+        if date < 2 or not log.counts(date, date + horizon)[seen].any():
+            continue
+        fitted = estimate_demand(past, horizon)
+        if log.lent and fitted.lengths is None:
+            continue
+        outlook = replace(fitted.outlook, per_day=fitted.outlook.per_day * seen)
+        margins, total = outlook.margins(horizon, patience), outlook.per_day.sum()
+        order = BuyingOrder(margins, np.zeros(log.count, np.int64), np.ones(log.count), margins.gains)
+        served, caution = _replay(log, past, fitted, horizon, patience > 0), caution_at(date)
+        for promise in PROMISES:
+            count = order.count_serving(float(promised(promise, 1 / caution)) * total)
+            expected, share = order.curve["served"][count] / total, served(order.first(count))
+            needs = pd.Series({name: least_stock(rule, served, share) for name, rule in _rules(past, fitted)}).dropna()
+            best = needs.idxmin() if len(needs) else None
+            row = {"date": log.when(date), "asked": promise, "promised": float(promised(expected, caution))}
+            promises.append(row | {"served": share, "copies": count, "best_rule": best, "rule_copies": needs.min()})
+            if promise == MAIN_PROMISE:
+                replays.append((date, expected, share))
+        items = _forecasts(log, past, fitted, margins, calendar, horizon)[seen]
+        days.append({"date": log.when(date)} | _scores(items))
+    if not days:
+        return None
+    return Backtest(pd.DataFrame(promises), pd.DataFrame(days), items.reset_index(drop=True), caution_at(np.inf))
 
 
-def _errors(log: Log, items: pd.DataFrame, days: pd.DataFrame) -> pd.DataFrame:
-    measures = {
-        f"{log.noun} per item, mean absolute error": [
-            (items[name] - items["actual"]).abs().mean() for name in FORECASTS
-        ],
-        f"{log.noun} in all, error": [items[name].sum() - items["actual"].sum() for name in FORECASTS],
-        f"{'copies out' if log.lent else 'sales so far'}, mean absolute error": [
-            (days[name] - days["actual"]).abs().mean() for name in FORECASTS
-        ],
-    }
-    if log.corrected:
-        title = f"items wrong on running out ({items['actual_ran_out'].sum():,} did)"
-        measures[title] = [(items[f"{name}_ran_out"] != items["actual_ran_out"]).sum() for name in FORECASTS]
-    return pd.DataFrame(
-        [(title, *values) for title, values in measures.items()], columns=["backtest", "model", "last_period"]
-    )
+def _replay(log: Log, past: Log, fitted: Estimate, horizon: float, queues: bool) -> Served:
+    rows = log.rows.between(past.days, past.days + horizon)
+    rows = rows[past.counts()[rows.shelves] > 0]
+    # A hold that was never filled would have been a usual loan.
+    lengths = np.full(len(rows), np.inf) if fitted.lengths is None else fitted.lengths.means[rows.shelves]
+    np.subtract(rows.ends, rows.starts, out=lengths, where=np.isfinite(rows.starts))
+    return replayed(rows.shelves, rows.asked, lengths, queues)
+
+
+def _rules(past: Log, fitted: Estimate) -> list[tuple[str, Callable[[float], Floats]]]:
+    """What a spreadsheet would do: copies in proportion to something, rounded up or to the nearest."""
+    counts = past.counts()
+    bases = {past.noun: counts, f"square root of {past.noun}": np.sqrt(counts)}
+    if past.lent:
+        bases["most ever out"] = fitted.most_out
+
+    def rule(base: Floats, rounded: np.ufunc) -> Callable[[float], Floats]:
+        return lambda setting: rounded(setting * base)
+
+    roundings = {"rounded up": np.ceil, "rounded": np.rint}
+    return [
+        (f"{name}, {how}", rule(base, rounded)) for name, base in bases.items() for how, rounded in roundings.items()
+    ]
+
+
+def _forecasts(
+    log: Log, past: Log, fitted: Estimate, margins: Margins, calendar: Calendar, horizon: float
+) -> pd.DataFrame:
+    """Each shelf's rows in the horizon: actual, and forecast three ways. All know on which days it was open."""
+    date, per_day = past.days, fitted.outlook.per_day
+    daily = np.diff(calendar.passed(np.arange(date + 1)))
+    ahead = float(calendar.passed(date + horizon) - calendar.passed(date))
+    shown = np.ones(log.count)
+    if log.shows_stockouts and not log.has_holds:
+        # The log will show only the demand that finds a copy.
+        filled = margins.served(np.maximum(stock_at_the_end(past, fitted.lengths), 1)) / np.maximum(per_day, 1e-12)
+        shown = np.where(fitted.stockouts.is_trusted, np.clip(filled, 0.01, 1), 1)
+    items = log.shelves.assign(actual=log.counts(date, date + horizon), predicted=per_day * shown * ahead)
+    items["low"], items["high"] = interval(items["predicted"].to_numpy(), fitted.forecast.uncertainty * shown)
+    ages = date - 0.5 - np.arange(date)
+    day_of = np.maximum(past.rows.asked, 0).astype(np.int64)
+    for name, weights in (("last_period", ages < horizon), ("recency_weighted", 0.5 ** (ages / horizon))):
+        rates = sums(past.rows.shelves, weights[day_of], log.count) / max(float(daily @ weights), 1)
+        items[name] = rates * ahead + LEAST_FORECAST
+    return items
+
+
+def interval(expected: Floats, uncertainty: Floats) -> Floats:
+    """The 5% and 95% points of a count whose rate is uncertain."""
+    cases, alike = np.unique(np.round([np.log(expected + 1e-9), uncertainty], 2), axis=1, return_inverse=True)
+    shape = 1 / np.maximum(cases[1], 1e-3) ** 2
+    return nbinom.ppf([[0.05], [0.95]], shape, shape / (shape + np.exp(cases[0])))[:, alike].astype(np.int64)
+
+
+def _scores(items: pd.DataFrame) -> dict[str, float]:
+    busy = items[items["predicted"] >= BUSY]
+    scores = {"actual": items["actual"].sum(), "predicted": items["predicted"].sum()}
+    for name, column in zip(("deviance", "last_period_deviance", "recency_weighted_deviance"), FORECASTS, strict=True):
+        scores[name] = deviance(items["actual"].to_numpy(), items[column].to_numpy()).mean()
+    return scores | {"busy_items": len(busy), "covered": busy["actual"].between(busy["low"], busy["high"]).mean()}

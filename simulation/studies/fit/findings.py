@@ -4,66 +4,121 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from simulation.studies.fit.backtest import MAIN_PROMISE, Backtest
 from simulation.studies.fit.demand import Estimate
 from simulation.studies.fit.log import Log
+from simulation.studies.fit.reading import Export
+
+# A promise is kept if it is missed by no more than this.
+TOLERANCE = 0.03
+# A change of level is worth telling from this factor on.
+NOTABLE = 1.15
 
 
-def estimates(log: Log, fitted: Estimate) -> Iterator[str]:
-    total, seen = fitted.per_day.sum(), fitted.counts.sum() / fitted.open_days
-    if log.corrected:
-        yield (
-            f"Demand is {total:,.1f} a day, of which the log shows {seen:,.1f}: "
-            f"{max(1 - seen / total, 0):.0%} met an empty shelf and left no row."
+def verdict(tested: Backtest | None, log: Log, horizon: float) -> str:
+    """Whether plans made at earlier dates kept their promise."""
+    if tested is None:
+        return (
+            "The promise could not be tested: the log is too short to plan at an earlier date and replay what followed."
         )
-    else:
+    main = tested.promises[tested.promises["asked"] == MAIN_PROMISE]
+    promise, served, dates = main["promised"].mean(), main["served"], main["date"]
+    when = f"on {dates.iloc[0]}" if len(main) == 1 else f"at {len(main)} dates from {dates.iloc[0]} to {dates.iloc[-1]}"
+    outcome = "kept" if served.mean() >= promise - TOLERANCE else "not kept"
+    if served.mean() > promise + TOLERANCE:
+        outcome = "more than kept"
+    told = (
+        f"In the backtest the promise was {outcome}: stock planned {when} to serve {promise:.0%} at once served "
+        f"{served.mean():.0%} of the real {log.noun} of the next {horizon:g} days"
+    )
+    told += f" (from {served.min():.0%} to {served.max():.0%})." if len(main) > 1 else "."
+    if not np.isnan(ratio := (main["copies"] / main["rule_copies"]).mean()):
+        told += f" It took {ratio:.2f} times the copies that the best spreadsheet rule needed to serve as many."
+    return told
+
+
+def accuracy(tested: Backtest | None) -> Iterator[str]:
+    if tested is None:
+        return
+    days = tested.days
+
+    def against(rival: str) -> str:
+        ratio = days["deviance"].sum() / max(days[f"{rival}_deviance"].sum(), 1e-12)
+        return f"{abs(1 - ratio):.0%} {'under' if ratio <= 1 else 'over'}"
+
+    told = (
+        f"The forecast's error by item (Poisson deviance) was {against('last_period')} that of repeating the last "
+        f"period, and {against('recency_weighted')} that of a recency-weighted mean."
+    )
+    if days["busy_items"].any():
+        covered = (days["covered"] * days["busy_items"]).sum() / days["busy_items"].sum()
+        told += f" Its 90% intervals held for {covered:.0%} of busy items."
+    yield told
+
+
+def estimates(log: Log, fitted: Estimate, horizon: float) -> Iterator[str]:
+    calendar, per_day = fitted.exposure.calendar, fitted.outlook.per_day
+    first = max(log.days - horizon, 0)
+    lately = log.counts(first).sum() / max(calendar.passed(log.days) - calendar.passed(first), 1)
+    yield (
+        f"Demand for the {horizon:g} days from {log.when(np.ceil(log.days))} is forecast at {per_day.sum():,.1f} a "
+        f"day, for the items known so far. The log's last {log.days - first:.0f} days show {lately:,.1f} a day."
+    )
+    if abs(np.log(season := fitted.forecast.season)) > np.log(NOTABLE):
+        moved = "risen" if season > 1 else "fallen"
+        yield f"At this time of year demand has {moved} before, so {season:.2f} times the recent level is expected."
+    if log.shows_stockouts:
+        missed = per_day @ (1 - fitted.on_shelf) / per_day.sum()
+        fate = f"about {fitted.exposure.holding:.0%} of those placed a hold" if log.has_holds else "left no row"
+        yield f"Lately about {missed:.0%} of demand met an empty shelf, and {fate}. The forecast includes it all."
+    if (lengths := fitted.lengths) is not None:
+        counts = log.counts()
+        short, long = np.quantile(lengths.means, [0.05, 0.95], weights=counts, method="inverted_cdf")
+        by_item = f", and by item mostly from {short:.3g} to {long:.3g}" if long > NOTABLE * short else ""
+        yield f"Loans last {np.average(lengths.means, weights=counts):.3g} days on average{by_item}."
+        if lengths.lost.any():
+            yield (
+                f"{lengths.lost.sum():,} open loans are so overdue, or of withdrawn copies, that they count as lost "
+                "copies: neither as stock nor as loans under way."
+            )
+    if calendar.weekdays is not None:
+        start = "Monday" if log.first_day is not None else "day 0"
+        weights = ", ".join(f"{each:.2f}" for each in calendar.weekdays)
+        yield f"Demand varies by weekday. From {start}, the weights are {weights}."
+
+
+def doubts(export: Export, fitted: Estimate) -> Iterator[str]:
+    log, closures = export.log, fitted.exposure.calendar.closures
+    if not log.lent:
+        yield "The log has no returns. Unless stock.loan_days says how long loans last, its rows are taken as sales."
+    if not log.shows_stockouts:
         cause = (
             "the stock is unknown"
-            if log.owned is None
+            if log.holdings is None
             else "the log does not show when copies came back or were restocked"
         )
-        yield f"Demand is {total:,.1f} a day, as the log shows. It is not corrected for empty shelves, because {cause}."
-    if fitted.lengths is not None:
-        yield (
-            f"Loans last {fitted.lengths.mean():.3g} days on average, allowing for the {np.isinf(log.ends).sum():,}"
-            " still open."
-        )
-    if fitted.weekdays is not None:
-        start = "Monday" if log.first_day is not None else "day 0"
-        yield (
-            f"Demand varies by weekday. From {start}, the weights are"
-            f" {', '.join(f'{each:.2f}' for each in fitted.weekdays)}."
-        )
-
-
-def doubts(log: Log, fitted: Estimate) -> Iterator[str]:
-    if fitted.gaps:
-        first, stop = max(fitted.gaps, key=lambda gap: gap[1] - gap[0])
-        yield (
-            f"The log has gaps, which the model does not capture: {sum(b - a for a, b in fitted.gaps):,} days without a"
-            f" row, the longest run from {log.when(first)} to {log.when(stop - 1)}. Demand is per day outside them."
-        )
-    if fitted.trend is not None:
-        yield (
-            f"The log has a trend, which the model does not capture: demand in its last third is {fitted.trend:.2f}"
-            " times that in its first. The fit is the mean; for today's level, fit on recent rows only."
-        )
-    if log.corrected and not log.has_hours and log.lent:
-        yield (
-            "The log has dates but no times of day, so the correction is rough for items that go out on the day they"
-            " return."
-        )
-    if log.owned is None:
+        yield f"Demand is not corrected for empty shelves, because {cause}. It is too low for items that ran out."
+    if log.holdings is None:
         guess = "the most that each item had out at once" if log.lent else "each item's expected demand"
-        yield f"stock.copies is not set, so the fitted config guesses {guess}. Give your own for a true comparison."
-    if len(log.problems):
-        yield f"{len(log.problems):,} faults in the log are listed in problems.csv; the notes have examples."
-
-
-def steering(share: float, is_stated: bool, reached: float) -> Iterator[str]:
-    origin = "it is the one you gave" if is_stated else "you gave none, so set fit.steered"
-    yield (
-        f"Assumption: the recommender steers {share:.0%} of demand, and the rest is asked for directly. "
-        f"A log cannot tell this share; {origin}."
-    )
-    if reached < share - 0.01:
-        yield f"Its lists cover too few items to bring more than {reached:.0%}, so that is what is simulated."
+        yield f"stock.copies is not set, so today's stock is a guess: {guess}. Give your own for a true buy list."
+    if fitted.at_least.any():
+        busiest = log.shelves["item"][np.argmax(fitted.at_least * log.counts())]
+        yield (
+            f"{fitted.at_least.sum():,} items, such as '{busiest}', were nearly always out. Their demand is unknown, "
+            f"and at least their {log.noun}, so they may need more copies than planned. Dates of holds would settle it."
+        )
+    if closures:
+        first, stop = max(closures, key=lambda closure: closure[1] - closure[0])
+        yield (
+            f"The log has {sum(b - a for a, b in closures):,} days without a row, the longest run from "
+            f"{log.when(first)} to {log.when(stop - 1)}. They count as closures: demand is per open day."
+        )
+    if log.days < 371:
+        yield "The log covers no more than a year, so the forecast cannot know of seasons or terms."
+    if log.lent and not log.has_hours:
+        yield (
+            "The log has dates but no times of day. Loans of one item on one day are taken to overlap, which may ask "
+            "for too many copies of items that are lent for hours."
+        )
+    if len(export.problems):
+        yield f"{len(export.problems):,} faults in the log are listed in problems.csv; the notes have examples."

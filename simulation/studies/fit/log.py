@@ -1,55 +1,95 @@
-"""A dated log of loans or sales, checked and joined to the copies owned."""
+"""A dated log of loans or sales, joined to the copies owned."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simulation.clock import TICKS_PER_DAY
-from simulation.config import Config
-from simulation.config.fields import MAX_DAYS
-from simulation.data.loading import main_file
-from simulation.errors import InputError
-from simulation.scenario.reading import numbered, read_copies
-from simulation.studies.fit.spells import BEYOND_STOCK, Floats, Spells, empty_spells
-from simulation.tables import Table, forms, read_table
+Floats = NDArray[np.float64]
+Numbers = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+# One user's rows within this many days of each other are one visit.
+VISIT = 1 / 24
 
-EXAMPLES = 3
-# Sales pass the stated stock for more than this share of the items sold: it must have been restocked.
-RESTOCKED = 0.1
-# A few rows at either end, after a silence of this share of the log, are strays.
-STRAY_SILENCE, STRAY_ROWS = 0.25, 0.03
+
+def sums(groups: NDArray[np.integer], values: NDArray, count: int) -> Floats:
+    """The total of `values` in each of `count` groups."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Arrays of one length, from which rows are chosen as from one array."""
+
+    shelves: Numbers
+
+    def __len__(self) -> int:
+        return len(self.shelves)
+
+    def __getitem__(self, chosen: NDArray | slice) -> Self:
+        return replace(self, **{name: column[chosen] for name, column in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Holdings(_Columns):
+    """A row for each copy that was ever owned, or for several that are alike."""
+
+    copies: Floats
+    added: Floats
+    removed: Floats
+    """When they came and went, or infinite."""
+    kept: Flags
+    """Whether they are stock today."""
+
+
+@dataclass(frozen=True)
+class Rows(_Columns):
+    """A row for each demand, in order of time. A loan includes its renewals."""
+
+    users: Numbers
+    """-1 where there is no customer."""
+    asked: Floats
+    """When the hold was placed, or else the start."""
+    starts: Floats
+    """Infinite for a hold that has not been filled."""
+    ends: Floats
+    """Infinite for a sale, or a loan that is still open."""
+    timed: Flags
+    """Whether a row says how long its loan has lasted."""
+    written_off: Flags
+    """Whether it is an open loan of a copy that the stock file has withdrawn."""
+
+    def between(self, first: float, stop: float) -> Self:
+        return self[slice(*np.searchsorted(self.asked, [first, stop]))]
 
 
 @dataclass(frozen=True)
 class Log:
-    """Times are in days from midnight on the first day."""
+    """Times are in days from midnight on the first day. A shelf is one item at one branch."""
 
-    ids: NDArray[np.object_]
-    items: NDArray[np.int32]
-    users: NDArray[np.int32]
-    """-1 where there is no customer."""
-    starts: Floats
-    ends: Floats
-    """Infinite for a sale, or a loan that is still open."""
-    timed: NDArray[np.bool_]
-    """Whether a row says how long its loan has lasted."""
-    lent: bool
-    """Whether copies are seen to come back."""
+    shelves: pd.DataFrame
+    """Each shelf's `item`, and its `branch` if there are several."""
+    rows: Rows
+    holdings: Holdings | None
+    """None unless the config states the stock."""
+    users: NDArray[np.object_]
     days: float
+    """Every demand came before this."""
     seen_until: float
-    """The last time in the file, when its open loans were still out."""
+    """When the open loans were known to be still out."""
     first_day: pd.Timestamp | None
     has_hours: bool
-    visits: int
-    owned: Floats | None
-    """As the config states them."""
-    corrected: bool
-    spells: Spells
-    problems: pd.DataFrame
-    notes: list[str]
+    lent: bool
+    """Whether copies are seen to come back."""
+    has_holds: bool
+    shows_stockouts: bool
+    """Whether the rows and the holdings tell when a shelf was empty."""
+
+    @property
+    def count(self) -> int:
+        return len(self.shelves)
 
     @property
     def noun(self) -> str:
@@ -58,130 +98,33 @@ class Log:
     @property
     def first_weekday(self) -> int:
         """0 is Monday, or day 0 of a log without dates."""
-        return 0 if self.first_day is None else self.first_day.weekday()
+        return 0 if self.first_day is None else self.first_day.day_of_week
 
     def when(self, day: float) -> str:
         return f"day {day:.0f}" if self.first_day is None else f"{self.first_day + pd.Timedelta(days=day):%Y-%m-%d}"
 
+    def counts(self, first: float = -np.inf, stop: float = np.inf) -> NDArray[np.int64]:
+        """Each shelf's demands in those days."""
+        return np.bincount(self.rows.between(first, stop).shelves, minlength=self.count)
 
-def read_log(config: Config) -> Log:
-    data = config.data
-    table = read_table(data.log, forms.DATED_LOG, "data.log", data, main_file(data))
-    name = Path(table.name).name
-    returned = table.columns.pop("returned", np.full(len(table), np.nan))
-    seen_until = max(table["time"].max(), np.nanmax(returned, initial=-np.inf))
-    table.columns["returned"] = returned
-    _drop_strays(table)
-    origin = table["time"].min() // TICKS_PER_DAY * TICKS_PER_DAY
-    starts, ends = ((table.columns.pop(key) - origin) / TICKS_PER_DAY for key in ("time", "returned"))
-    if not 2 <= starts.max() < MAX_DAYS:
-        raise InputError(
-            f"{table.name}: its times span {starts.max():,.1f} days, but should span from 2 to {MAX_DAYS:,}."
-        )
-    users = table["user"]
-    if anonymous := int((users < 0).sum()):
-        table.notes.append(f"{name}: {anonymous:,} rows with no user count as demand, but not as anyone's history.")
-    visits = len(pd.unique(np.round(starts * 86400).astype(np.int64) * (users.max() + 2) + users))
+    def with_rows(self, rows: Rows) -> Self:
+        return replace(self, rows=rows)
 
-    loans = config.stock.loan_days
-    if np.isnan(ends).all() and loans and loans.fixed:
-        ends = starts + loans.fixed
-    backwards, lent = ends < np.where(ends % 1 == 0, np.floor(starts), starts), not np.isnan(ends).all()
-    has_hours = bool((starts % 1).any())
-    starts, ends = _within_their_days(starts, ends, backwards, has_hours)
-    ids, owned = _owned(config, table)
-    usable = owned is not None and (lent or (loans is None and config.stock.restock is None))
-    copies = np.where(owned > 0, owned, np.inf) if usable and owned is not None else np.full(len(ids), np.inf)
-    spells = empty_spells(table["item"], starts, ends, copies)
-    beyond = spells.found == BEYOND_STOCK
-    if usable and owned is not None:
-        beyond |= owned[table["item"]] == 0
-    if not lent and len(np.unique(table["item"][beyond])) > RESTOCKED * len(table.ids["item"]):
-        table.notes.append(f"{name}: many items sold more than their stated copies, so they must have been restocked.")
-        usable, spells = False, empty_spells(table["item"], starts, ends, np.full(len(ids), np.inf))
-    faults = {"a return before its loan": backwards, "more copies out than owned": beyond}
-    return Log(
-        ids=ids,
-        items=table["item"],
-        users=users,
-        starts=starts,
-        ends=ends,
-        timed=~backwards,
-        lent=lent,
-        days=float(starts.max() if has_hours else np.ceil(starts.max())),
-        seen_until=(seen_until - origin) / TICKS_PER_DAY + (not has_hours),
-        first_day=pd.Timestamp(int(origin), unit="us") if table.dated else None,
-        has_hours=has_hours,
-        visits=visits,
-        owned=owned,
-        corrected=usable,
-        spells=spells,
-        problems=_problems(table, faults),
-        notes=table.notes,
-    )
+    def before(self, day: float) -> Self:
+        """The log as an export on that day would have had it."""
+        rows = self.rows.between(-np.inf, day)
+        starts, ends = (np.where(times < day, times, np.inf) for times in (rows.starts, rows.ends))
+        rows = replace(rows, starts=starts, ends=ends, written_off=np.zeros(len(rows), bool))
+        if (holdings := self.holdings) is not None:
+            holdings = replace(holdings, kept=(holdings.added < day) & (holdings.removed > day))
+        return replace(self, rows=rows, holdings=holdings, days=float(day), seen_until=float(day))
 
-
-def _drop_strays(table: Table) -> None:
-    """One mistyped year, or a last burst long after the rest, would otherwise be most of the log's length."""
-    times = np.sort(table["time"])
-    few = int(STRAY_ROWS * len(times))
-    usual = max(STRAY_SILENCE * (times[-1 - few] - times[few]), 28 * TICKS_PER_DAY)
-    silences = np.flatnonzero(np.diff(times) > usual)
-    first, last = (
-        silences[silences < few].max(initial=-1) + 1,
-        silences[silences >= len(times) - 1 - few].min(initial=len(times) - 1),
-    )
-    kept = (table["time"] >= times[first]) & (table["time"] <= times[last])
-    if not kept.all():
-        table.notes.append(
-            f"{Path(table.name).name}: left out {(~kept).sum():,} rows, such as {table.unit} {table.lines[~kept][0]}, "
-            "that a long gap parts from the rest of the log."
-        )
-        table.columns, table.lines = ({key: column[kept] for key, column in table.columns.items()}, table.lines[kept])
-
-
-def _within_their_days(
-    starts: Floats, ends: Floats, backwards: NDArray[np.bool_], has_hours: bool
-) -> tuple[Floats, Floats]:
-    """Give every row a start and a later end."""
-    closed = ~np.isnan(ends) & ~backwards
-    if not has_hours:
-        # With dates alone, a copy that came back and went out on one day stood a third of it on the shelf.
-        starts, ends = starts + 2 / 3, ends + 1 / 3
-    elif not (ends[closed] % 1).any():
-        ends = ends + (starts % 1).mean()  # Only returns lack a time of day.
-    if backwards.any():
-        ends = np.where(backwards, starts + (np.median((ends - starts)[closed]) if closed.any() else 0), ends)
-    return starts, np.maximum(np.nan_to_num(ends, nan=np.inf), starts + (1e-6 if has_hours else 1 / 6))
-
-
-def _owned(config: Config, table: Table) -> tuple[NDArray[np.object_], Floats | None]:
-    """The ids of the log and then of the stock alone; and the copies of each, if the config states them."""
-    ids, copies = table.ids["item"], config.stock.copies
-    if not config.states("stock.copies"):
-        return ids, None
-    if copies.each is not None:
-        return ids, np.full(len(ids), float(copies.each))
-    if copies.total is not None:
-        raise config.error(
-            "stock.copies",
-            "is a total, which does not say when a shelf was empty. Give a file, or a number for every item.",
-        )
-    stock, counts = read_copies(config, ids)
-    numbers, added = numbered(stock, "item", ids, "the log")
-    table.notes += stock.notes
-    return np.concatenate((ids, added)), np.bincount(numbers, counts, len(ids) + len(added)).astype(np.float64)
-
-
-def _problems(table: Table, faults: dict[str, NDArray[np.bool_]]) -> pd.DataFrame:
-    """Every row with a fault. Each kind also gets a note with its count and examples."""
-    parts = []
-    for fault, flagged in faults.items():
-        items, lines = table.ids["item"][table["item"][flagged]], table.lines[flagged]
-        parts.append(pd.DataFrame({"line": lines, "item": items, "problem": fault}))
-        if len(lines):
-            examples = ", ".join(
-                f"{table.unit} {line} (item '{item}')" for line, item in zip(lines[:EXAMPLES], items, strict=False)
-            )
-            table.notes.append(f"{Path(table.name).name}: {len(lines):,} rows have {fault}, such as {examples}.")
-    return pd.concat(parts, ignore_index=True)
+    def only(self, chosen: Flags) -> Self:
+        """The log of some shelves, numbered afresh."""
+        numbers = (np.cumsum(chosen) - 1).astype(np.int32)
+        rows, holdings = self.rows[chosen[self.rows.shelves]], self.holdings
+        if holdings is not None:
+            holdings = holdings[chosen[holdings.shelves]]
+            holdings = replace(holdings, shelves=numbers[holdings.shelves])
+        rows = replace(rows, shelves=numbers[rows.shelves])
+        return replace(self, shelves=self.shelves[chosen].reset_index(drop=True), rows=rows, holdings=holdings)

@@ -1,41 +1,54 @@
 """Pull the rates of thin items toward the rest, by empirical Bayes."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from simulation.studies.fit.spells import Floats
+from simulation.studies.fit.log import Floats
 
 # An item with this many loans speaks for itself.
 ENOUGH = 200
-GRID, ROUNDS, MOST_FITTED, BLOCK = 200, 60, 5000, 20_000
+GRID, ROUNDS, MOST_FITTED, BLOCK = 150, 60, 3000, 20_000
 
 
-def shrunk_rates(counts: Floats, days: Floats) -> Floats:
-    """Posterior means of Poisson rates, given `counts` in so many `days`.
+@dataclass(frozen=True)
+class Prior:
+    """How Poisson rates are spread over the items: chances on a grid, with no set shape.
 
-    The prior is fitted to the items on a grid, with no set shape. A gamma prior's thin tail would pull down
-    just the items that matter: the hits, which are seldom on the shelf.
+    A gamma prior's thin tail would pull down just the items that matter: the hits, which are seldom on the shelf.
     """
-    rough = (counts + 0.5) / np.maximum(days, 1e-9)
-    seen = np.flatnonzero(days > 1e-6)
-    if not len(seen):
-        return np.zeros(len(counts))
-    grid = np.geomspace(
-        0.02 / days.max(), 2 * rough[seen][counts[seen] >= np.minimum(counts[seen].max(), 1)].max(), GRID
-    )
 
-    def likelihood(items: np.ndarray) -> Floats:
-        logs = counts[items, None] * np.log(grid) - days[items, None] * grid
-        return np.exp(logs - logs.max(axis=1, keepdims=True))
+    grid: Floats
+    chances: Floats
 
-    # Every item that is fitted stands for its neighbours in rate.
-    ordered = seen[np.argsort(rough[seen])]
-    fitted = likelihood(ordered[np.unique(np.linspace(0, len(seen) - 1, MOST_FITTED).astype(int))])
-    prior, smoothing = np.full(GRID, 1 / GRID), np.array([0.25, 0.5, 0.25])
-    for _ in range(ROUNDS):
-        prior = np.convolve(prior * (fitted.T @ (1 / (fitted @ prior))) / len(fitted), smoothing, "same") + 1e-12
-    rates = counts / np.maximum(days, 1e-9)
-    thin = np.flatnonzero(counts < ENOUGH)
-    for block in np.array_split(thin, len(thin) // BLOCK + 1):
-        chances = likelihood(block) * prior
-        rates[block] = chances @ grid / chances.sum(axis=1)
-    return rates
+    @classmethod
+    def of(cls, counts: Floats, days: Floats, lowest: float | None = None) -> Self:
+        """Fitted to `counts` in so many `days`."""
+        counts, days = counts[days > 1e-6], days[days > 1e-6]
+        if not counts.any():
+            return cls(np.array([0.5 / max(days.sum(), 1)]), np.ones(1))
+        rough = (counts + 0.5) / days
+        grid = np.geomspace(lowest or 0.02 / days.max(), 2 * rough[counts > 0].max(), GRID)
+        # Every item that is fitted stands for its neighbours in rate.
+        chosen = np.argsort(rough)[np.unique(np.linspace(0, len(rough) - 1, MOST_FITTED).astype(int))]
+        fitted = _likelihood(counts[chosen], days[chosen], grid)
+        chances, smoothing = np.full(GRID, 1 / GRID), np.array([0.25, 0.5, 0.25])
+        for _ in range(ROUNDS):
+            chances = chances * (fitted.T @ (1 / (fitted @ chances))) / len(fitted)
+            chances = np.convolve(chances, smoothing, "same") + 1e-12
+        return cls(grid, chances)
+
+    def means(self, counts: Floats, days: Floats, power: int = 1) -> Floats:
+        """Posterior means of the rates, raised to `power`."""
+        means = (np.maximum(counts, ENOUGH) / np.maximum(days, 1e-9)) ** power
+        thin = np.flatnonzero(counts < ENOUGH)
+        for block in np.array_split(thin, len(thin) // BLOCK + 1):
+            chances = _likelihood(counts[block], days[block], self.grid) * self.chances
+            means[block] = chances @ self.grid**power / chances.sum(axis=1)
+        return means
+
+
+def _likelihood(counts: Floats, days: Floats, grid: Floats) -> Floats:
+    logs = counts[:, None] * np.log(grid) - days[:, None] * grid
+    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))

@@ -1,5 +1,6 @@
-"""Replay each item's loans and returns, to find when its shelf was empty."""
+"""Follow each shelf's loans, returns and copies, to find when it was empty."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,50 +8,134 @@ from numpy.typing import NDArray
 
 from simulation.compiled import kernel
 from simulation.data.history import grouped
+from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, sums
 
-Floats = NDArray[np.float64]
-# What a loan found: a copy on the shelf, a copy just returned to an empty one, or more out than is owned.
-ON_SHELF, HANDED_OVER, BEYOND_STOCK = 0, 1, 2
+# Where more than this share of a shelf's loans are beyond its stock, the stock was not as stated.
+MOSTLY_BEYOND = 0.1
+# A copy that goes out within a quarter of an hour of its return was being waited for.
+AT_ONCE = 1 / 96
 
 
 class Spells(NamedTuple):
-    items: NDArray[np.int32]
+    """A row for each stretch of time on a shelf. Those of one shelf do not overlap."""
+
+    shelves: Numbers
     starts: Floats
     stops: Floats
-    """A row for each time that a shelf was empty."""
-    found: NDArray[np.uint8]
-    """By loan."""
-    most_out: NDArray[np.int64]
-    """By item."""
+
+    def days(self, first: float, stop: float, count: int) -> Floats:
+        """Each shelf's total between those times."""
+        return sums(self.shelves, np.clip(self.stops, first, stop) - np.clip(self.starts, first, stop), count)
+
+    def only(self, chosen: Flags) -> "Spells":
+        return Spells(self.shelves[chosen], self.starts[chosen], self.stops[chosen])
 
 
-def empty_spells(items: NDArray[np.int32], starts: Floats, ends: Floats, copies: Floats) -> Spells:
-    """`ends` and `copies` are infinite where a copy is not back, and where the stock is unknown."""
-    offsets, by_start = grouped(items, np.argsort(starts, kind="stable").astype(np.int32), len(copies))
-    by_end = grouped(items, np.argsort(ends).astype(np.int32), len(copies))[1]
-    return Spells(*_replay(offsets, by_start, starts[by_start], ends[by_end], copies))
+class Stockouts(NamedTuple):
+    empty: Spells
+    """They include the time before a shelf's first copy came."""
+    found_copy: Flags
+    """By row: whether it took a copy that stood on the shelf, as far as is known."""
+    handed_over: Flags
+    """By row: whether it took a copy that had just come back to an empty shelf."""
+    is_trusted: Flags
+    """By shelf: whether its stock is known, and agrees with its loans."""
+
+    @property
+    def ran_out(self) -> Spells:
+        """The empty spells of shelves that had had a copy."""
+        return self.empty.only(np.isfinite(self.empty.starts))
+
+
+def stockouts(log: Log) -> Stockouts:
+    rows = log.rows
+    if not log.shows_stockouts or log.holdings is None:
+        none = Spells(np.empty(0, np.int32), np.empty(0), np.empty(0))
+        return Stockouts(none, np.ones(len(rows), bool), np.zeros(len(rows), bool), np.zeros(log.count, bool))
+    empty, free, stood = _followed(log, _with_last_copies(log.holdings, log.count))
+    lent = np.isfinite(rows.starts)
+    trusted = sums(rows.shelves, lent & (free <= 0), log.count) <= MOSTLY_BEYOND * log.counts()
+    handed_over = trusted[rows.shelves] & (stood <= AT_ONCE)
+    if not log.has_hours:
+        # Dates alone cannot tell a queue from chance, unless a copy hardly ever stays overnight.
+        same_day, refilled = (sums(rows.shelves, stood < limit, log.count) for limit in (1, np.inf))
+        handed_over = (trusted & (same_day >= 0.9 * refilled) & (refilled >= 5))[rows.shelves] & (stood < 1)
+    found_copy = ~trusted[rows.shelves] | ((free > 0) & ~handed_over)
+    return Stockouts(empty.only(trusted[empty.shelves] & (empty.starts < log.days)), found_copy, handed_over, trusted)
+
+
+def beyond_stock(log: Log) -> Flags:
+    """By row: whether it went out when every copy was out already."""
+    if not log.shows_stockouts or log.holdings is None:
+        return np.zeros(len(log.rows), bool)
+    return np.isfinite(log.rows.starts) & (_followed(log, log.holdings)[1] <= 0)
+
+
+def copies_out(log: Log) -> Floats:
+    """By row: how many of its shelf's copies were out as it started."""
+    nothing = np.empty(0)
+    return -_followed(log, Holdings(np.empty(0, np.int32), nothing, nothing, nothing, np.empty(0, bool)))[1]
+
+
+def _with_last_copies(holdings: Holdings, count: int) -> Holdings:
+    """An item that was withdrawn altogether has not run out: its demand should fade, as if a copy stood there."""
+    last = np.full(count, -np.inf)
+    np.maximum.at(last, holdings.shelves, holdings.removed)
+    removed = np.where(holdings.removed == last[holdings.shelves], np.inf, holdings.removed)
+    return replace(holdings, removed=removed)
+
+
+def _followed(log: Log, holdings: Holdings) -> tuple[Spells, Floats, Floats]:
+    """The empty spells; and by row the copies free as it started, and how long since the shelf was empty."""
+
+    def by_shelf(times: Floats, shelves: Numbers) -> tuple[NDArray[np.int64], Numbers]:
+        return grouped(shelves, np.argsort(times, kind="stable").astype(np.int32), log.count)
+
+    rows = log.rows
+    offsets, loans = by_shelf(rows.starts, rows.shelves)
+    ends = rows.ends[by_shelf(rows.ends, rows.shelves)[1]]
+    times, changes = np.append(holdings.added, holdings.removed), np.append(holdings.copies, -holdings.copies)
+    change_offsets, order = by_shelf(times, np.tile(holdings.shelves, 2))
+    *empty, free, stood = _follow(offsets, loans, rows.starts, ends, change_offsets, times[order], changes[order])
+    return Spells(*empty), free, stood
 
 
 @kernel
-def _replay(
-    offsets: NDArray[np.int64], loans: NDArray[np.int32], starts: Floats, ends: Floats, copies: Floats
-) -> tuple[NDArray[np.int32], Floats, Floats, NDArray[np.uint8], NDArray[np.int64]]:
-    found, most_out = np.zeros(len(loans), np.uint8), np.zeros(len(copies), np.int64)
-    items, began, stopped, count = (np.empty(len(loans), np.int32), np.empty(len(loans)), np.empty(len(loans)), 0)
-    for item in range(len(copies)):
-        back, stop, refilled = offsets[item], offsets[item + 1], -np.inf
-        for loan in range(offsets[item], stop + 1):
-            now = starts[loan] if loan < stop else np.inf
-            while back < loan and ends[back] <= now:
-                if loan - back == copies[item]:
-                    refilled = stopped[count - 1] = ends[back]
-                back += 1
-            if loan == stop:
+def _follow(
+    offsets: NDArray[np.int64],
+    loans: Numbers,
+    starts: Floats,
+    ends: Floats,
+    change_offsets: NDArray[np.int64],
+    change_times: Floats,
+    changes: Floats,
+) -> tuple[Numbers, Floats, Floats, Floats, Floats]:
+    found, stood = np.zeros(len(loans)), np.full(len(loans), np.inf)
+    most = len(loans) + len(changes) + len(offsets)
+    shelves, began, stopped, count = np.empty(most, np.int32), np.empty(most), np.empty(most), 0
+    for shelf in range(len(offsets) - 1):
+        loan = back = offsets[shelf]
+        change, free, emptied, refilled = change_offsets[shelf], 0.0, -np.inf, -np.inf
+        while True:
+            next_loan = starts[loans[loan]] if loan < offsets[shelf + 1] else np.inf
+            next_back = ends[back] if back < offsets[shelf + 1] else np.inf
+            next_change = change_times[change] if change < change_offsets[shelf + 1] else np.inf
+            now, was_empty = min(next_loan, next_back, next_change), free <= 0
+            if now == np.inf:
                 break
-            out = loan - back + 1
-            most_out[item] = max(most_out[item], out)
-            found[loans[loan]] = BEYOND_STOCK if out > copies[item] else HANDED_OVER * (refilled == now)
-            if out == copies[item]:
-                items[count], began[count] = item, now
+            if next_change == now:
+                free, change = free + changes[change], change + 1
+            elif next_back == now:
+                free, back = free + 1, back + 1
+            else:
+                found[loans[loan]], stood[loans[loan]] = free, now - refilled
+                free, loan, refilled = free - 1, loan + 1, -np.inf
+            if free <= 0 and not was_empty:
+                emptied = now
+            elif free > 0 and was_empty and now > -np.inf:
+                shelves[count], began[count], stopped[count], refilled = shelf, emptied, now, now
                 count += 1
-    return items[:count].copy(), began[:count].copy(), stopped[:count].copy(), found, most_out
+        if free <= 0:
+            shelves[count], began[count], stopped[count] = shelf, emptied, np.inf
+            count += 1
+    return shelves[:count].copy(), began[:count].copy(), stopped[:count].copy(), found, stood

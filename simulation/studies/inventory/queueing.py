@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import isotonic_regression
 from scipy.special import pdtrc
 
 from simulation.compiled import kernel
@@ -67,20 +66,6 @@ class Margins:
     def waiting(self, copies: Wholes) -> Floats:
         """The mean length of each shelf's queue."""
         return np.bincount(self.shelves, self.relief * (self.ranks > copies[self.shelves]), len(copies)).astype(float)
-
-    def buying_order(self, benefits: Floats, floor: Wholes, costs: Floats) -> tuple[Wholes, Floats]:
-        """Rows above the floor, best value for money first, and that value. `benefits` is `gains` or `relief`.
-
-        Copies that only help together share their benefit equally, so the greedy order is optimal.
-        """
-        rows = np.flatnonzero(self.ranks > floor[self.shelves])
-        shelves, levelled = self.shelves[rows], benefits[rows]
-        rising = np.unique(shelves[1:][(np.diff(levelled) > 1e-12) & (np.diff(shelves) == 0)])
-        for first, stop in zip(*(np.searchsorted(shelves, rising, side) for side in ("left", "right")), strict=True):
-            levelled[first:stop] = isotonic_regression(levelled[first:stop], increasing=False).x
-        worth = levelled / np.maximum(costs[shelves], 1e-12)
-        order = np.argsort(-worth, kind="stable")
-        return rows[order], worth[order]
 
 
 def _useful_copies(loads: Floats, peakedness: Floats) -> Wholes:

@@ -1,0 +1,42 @@
+"""Which copies in a stock file can no longer be lent."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulation.tables import Table
+
+WITHDRAWN = re.compile(
+    r"withdra|disabled|\blost|missing|discard|weeded|deleted|retired|stolen|\bsold\b|inactive|written.off|not.fixable"
+    r"|claim\w*.returned|wish.?list|on.order|use.only|not.for.loan",
+    re.IGNORECASE,
+)
+MOST_NAMED = 8
+
+
+def withdrawn(stock: Table, statuses: list[str] | None) -> NDArray[np.bool_]:
+    """By row: whether its status is one of `statuses`, or by default a usual word for it. A note says which were."""
+    if "status" not in stock.columns:
+        return np.zeros(len(stock), bool)
+    names, listed = stock.ids["status"], {status.casefold() for status in statuses or ()}
+
+    def is_gone(name: str) -> bool:
+        if statuses is None:
+            return bool(WITHDRAWN.search(name))
+        return any(part.strip().casefold() in listed for part in (name, *name.split(",")))
+
+    gone = np.array([is_gone(name) for name in names], bool)
+    rows = np.bincount(stock["status"][stock["status"] >= 0], minlength=len(names))
+
+    def told(chosen: NDArray[np.bool_]) -> str:
+        commonest = [at for at in np.argsort(-rows, kind="stable") if chosen[at]]
+        parts = [f"'{names[at]}' ({rows[at]:,})" for at in commonest[:MOST_NAMED]]
+        return ", ".join(parts + (["others"] if len(commonest) > MOST_NAMED else [])) or "none"
+
+    stock.notes.append(
+        f"{Path(stock.name).name}: statuses that are not stock: {told(gone)}. Statuses that are: {told(~gone)}. "
+        "stock.copies.withdrawn sets the first list."
+    )
+    return np.append(gone, False)[stock["status"]]

@@ -1,0 +1,95 @@
+"""What a shelf's own history says at one date: a first estimate of its rate, and the signs that may correct it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, softmax, xlogy
+
+from simulation.studies.fit.log import Flags, Floats
+from simulation.studies.fit.shrinkage import Prior
+
+# A shelf's rate may have changed this many horizons ago, each with these odds against its never having changed.
+CHANGES, CHANGE_ODDS = (1 / 13, 2 / 13, 4 / 13, 6 / 13, 9 / 13, 1, 1.5, 2, 4, 8), 0.01
+# In horizons.
+HALF_LIVES = (1 / 13, 1 / 4, 3 / 4, 2, 6)
+BLOCKS = 12
+
+
+class Features(NamedTuple):
+    """Each has a row for each shelf. Rates are per day at a level of 1."""
+
+    rates: Floats
+    others: Floats
+    """Columns of other estimates: over the same weeks a year before, and at each half-life."""
+    changed: Flags
+    """Whether the item is new, or its rate has clearly changed."""
+    signs: Floats
+    """For the trees that correct the rate."""
+    risks: Floats
+    """For the regression that says how far it may be off."""
+
+
+def features(
+    counts: Floats, days: Floats, unborn: Floats, traits: Floats, prior: Prior, burst: float, horizon: int, year: int
+) -> Features:
+    """From the periods so far: the demands seen, the days for which they could be, and those before an item came.
+
+    `traits` are columns that describe the shelves, and `burst` is the variance of a count over its mean.
+    """
+    now, total, exposed = counts.shape[1], counts.sum(axis=1), days.sum(axis=1)
+    ages = np.arange(now)[::-1]
+    overall = np.maximum(prior.means(total, exposed), 1e-12)
+    rates, evidence, changed = _since_a_change(counts, days, overall, burst, horizon)
+
+    def rate_over(weights: Floats, demands: float) -> Floats:
+        """Pulled toward `rates`, as if by so many demands."""
+        return (counts @ weights + demands) / (days @ weights + demands / rates[:, None])
+
+    same_weeks = ((ages < year) & (ages >= year - horizon) & (now > year))[:, None].astype(float)
+    last_year = rate_over(same_weeks, 0.1)[:, 0]
+    decay = 0.5 ** (ages[:, None] / (horizon * np.array(HALF_LIVES)))
+    plain = (counts @ decay + 0.1) / ((days + unborn) @ decay + 0.1 / rates[:, None])
+    active = counts > 0
+    idle = np.where(total > 0, active[:, ::-1].argmax(axis=1), now)
+    age = np.where(total > 0, now - active.argmax(axis=1), 0)
+    spread = active.sum(axis=1) / (age + 1)
+    is_changed = (changed > 0.9) | (unborn[:, -4 * horizon :].sum(axis=1) > 0)
+    unsteady = _unsteadiness(counts, days, horizon)
+    signs = [np.log(rates), *(plain.T / rates), last_year / rates, overall / rates, total, idle, age, spread]
+    signs += [active.sum(axis=1) / (total + 1), unsteady, *traits.T]
+    risks = [np.log(evidence + 1), np.log(unsteady), spread, changed, np.log((age + 1) / horizon).clip(-2, 1)]
+    return Features(
+        rates, np.column_stack((last_year, plain)), is_changed, np.column_stack(signs), np.column_stack(risks)
+    )
+
+
+def _since_a_change(
+    counts: Floats, days: Floats, overall: Floats, burst: float, horizon: int
+) -> tuple[Floats, Floats, Floats]:
+    """The rate and the demands since it last changed, averaged over when that was; and the chance that it has."""
+    windows = np.unique(np.ceil(horizon * np.array(CHANGES) - 1e-9))
+    inside = (np.arange(counts.shape[1])[::-1, None] < windows[windows < counts.shape[1]]).astype(float)
+    total, exposed = counts.sum(axis=1, keepdims=True), days.sum(axis=1, keepdims=True)
+    seen, seen_for = counts @ inside, days @ inside
+
+    def fit(demands: Floats, time: Floats) -> Floats:
+        """The log likelihood of one rate, at its best."""
+        return (xlogy(demands, demands / np.maximum(time, 1e-3)) - demands) / burst
+
+    # A new rate is gamma about the old one, with a shape of 1/2, which has room for both a death and a hit.
+    shape, time = seen / burst + 0.5, seen_for / burst + 0.5 / overall[:, None]
+    changed = gammaln(shape) - gammaln(0.5) - shape * np.log(time) + 0.5 * np.log(0.5 / overall[:, None])
+    gain = changed + fit(total - seen, exposed - seen_for) - fit(total, exposed)
+    chances = softmax(np.column_stack((np.zeros(len(total)), gain + np.log(CHANGE_ODDS))), axis=1)
+    since = (seen + 0.5) / (seen_for + 0.5 / np.maximum(overall[:, None], (seen - 3 * burst) / (seen_for + 1)))
+    rates = (chances * np.column_stack((overall, since))).sum(axis=1)
+    return rates, (chances * np.column_stack((total, seen))).sum(axis=1), 1 - chances[:, 0]
+
+
+def _unsteadiness(counts: Floats, days: Floats, horizon: int) -> Floats:
+    """The squared coefficient of variation of the rate over recent half horizons, beyond what chance gives."""
+    blocks = np.arange(counts.shape[1])[::-1, None] // max(horizon // 2, 1) == np.arange(BLOCKS)
+    seen, seen_for = counts @ blocks, days @ blocks
+    expected = seen_for * (seen.sum(axis=1) / np.maximum(seen_for.sum(axis=1), 1e-9))[:, None]
+    excess = ((seen - expected) ** 2 - expected).sum(axis=1)
+    return (np.maximum(excess, 0) + 1) / ((expected**2).sum(axis=1) + 5) + 0.01

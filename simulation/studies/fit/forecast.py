@@ -1,0 +1,237 @@
+"""Each shelf's demand over the coming horizon, and how far that may be off.
+
+A first estimate from the shelf's own history is corrected by what such estimates missed at earlier dates in the
+same log. So a log of steady demand keeps its plain means, and one of terms and fashions learns how they fade.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import digamma, gammaln, xlogy
+
+from simulation.studies.fit.exposure import Exposure
+from simulation.studies.fit.features import Features, features
+from simulation.studies.fit.level import Level
+from simulation.studies.fit.log import Floats, Log, sums
+from simulation.studies.fit.shrinkage import Prior
+from simulation.studies.fit.trees import Trees
+
+YEAR, MOST_YEARS = 364, 5
+# The forecast learns from at most so many earlier dates and shelves, and handles this many shelves at a time.
+MOST_DATES, MOST_SHELVES = 20, 10_000
+# The weights of `Features.rates` and `.others` for steady shelves and for changed ones, until the log shows
+# otherwise; and that belief's weight in demands.
+BLEND = np.array([[0.6, 0.15, 0.02, 0.08, 0.08, 0.05, 0.02], [0.8, 0.1, 0.02, 0.05, 0.01, 0.01, 0.01]])
+BLEND_PRIOR = 20
+# Trees are grown from at least this many cases, and kept if they take this share off the deviance.
+FEWEST_CASES, LEAST_GAIN = 500, 0.01
+# The logarithm of a rate's squared uncertainty, until the log shows otherwise: a constant, a weight for the
+# logarithm of the forecast, and one for each of `Features.risks`.
+RISKS = np.array([0.5, 0, -0.5, 0.4, 0, 0, 0])
+RISKS_PRIOR = 5
+
+
+@dataclass(frozen=True)
+class Forecast:
+    per_day: Floats
+    """By shelf, the mean demand on an open day."""
+    uncertainty: Floats
+    """By shelf, the standard deviation of the true rate over `per_day`."""
+    season: float
+    """The coming level of all demand over the recent one."""
+
+
+class _Trial(NamedTuple):
+    """The shelves that were known at an earlier date, and what followed."""
+
+    shelves: NDArray[np.intp]
+    known: Features
+    seen: Floats
+    days: Floats
+    """At the level that came."""
+    surprise: float
+    """That level over the one that was expected."""
+
+
+def deviance(actual: NDArray, expected: NDArray) -> Floats:
+    """Poisson deviance: a proper score for a count's mean, which a forecast of 0 cannot win."""
+    return 2 * (xlogy(actual, actual / np.maximum(expected, 1e-12)) - actual + expected)
+
+
+def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
+    step = 7 if log.days >= 140 and horizon_days >= 14 else 1
+    horizon, year = max(round(horizon_days / step), 1), YEAR // step
+    now = min(int(np.ceil(log.days / step)), MOST_YEARS * year)
+    edges = log.days - step * np.arange(now + 1.0)[::-1]
+    periods = exposure.by_period(log, edges)
+    first_known = _first_known(log, exposure)
+    known = np.flatnonzero(first_known < log.days)
+
+    # Shelves in order of their demand, so that an even sample has its share of busy ones.
+    ordered = known[np.argsort(log.counts()[known], kind="stable")]
+    sample = np.unique(ordered[np.linspace(0, len(known) - 1, MOST_SHELVES).astype(int)])
+    sampled = log.only(np.isin(np.arange(log.count), sample))
+    counts, days = periods.of(sample)
+    level = Level.of(counts, days, horizon, year)
+    days *= level.by_period
+    burst = _burst(counts, days)
+
+    def unborn(shelves: NDArray[np.intp], then: int) -> Floats:
+        return (
+            np.clip((exposure.born[shelves, None] - edges[:then].clip(0)) / step, 0, 1)
+            * (periods.open_days * level.by_period)[:then]
+        )
+
+    trials, gap = [], int(np.clip(now // MOST_DATES, max(horizon // 6, 1), max(horizon // 3, 1)))
+    for then in range(now - max(horizon // 4, 1), now // 4, -gap)[:MOST_DATES]:
+        stop = min(then + horizon, now)
+        there = np.flatnonzero((first_known[sample] < edges[then]) & (days[:, then:stop].sum(axis=1) > 0))
+        past = counts[there, :then], days[there, :then]
+        if past[0].any() and counts[there, then:stop].any():
+            prior = _prior(*past)
+            signs = features(
+                *past, unborn(sample[there], then), _traits(sampled, edges[then])[there], prior, burst, horizon, year
+            )
+            seen, seen_for = (each[there, then:stop].sum(axis=1) for each in (counts, days))
+            trials.append(
+                _Trial(there, signs, seen, seen_for, level.between(then, stop) / level.ahead(then, stop - then))
+            )
+    lessons = _Lessons(trials)
+
+    prior, ahead = _prior(counts, days), level.ahead(now, horizon)
+    blocks, traits = [], _traits(log, log.days)
+    for block in np.array_split(known, len(known) // MOST_SHELVES + 1):
+        counts, days = periods.of(block)
+        blocks.append(
+            features(counts, days * level.by_period, unborn(block, now), traits[block], prior, burst, horizon, year)
+        )
+    today = Features(*map(np.concatenate, zip(*blocks, strict=True)))
+    per_day, uncertainty = np.zeros(log.count), np.zeros(log.count)
+    rates = lessons.rates(today)
+    per_day[known], uncertainty[known] = rates * ahead, lessons.uncertainty(today, rates)
+    return Forecast(per_day, uncertainty, ahead / level.recent(now))
+
+
+def _first_known(log: Log, exposure: Exposure) -> Floats:
+    """When each shelf was first asked for or stocked. Of one that never was, nothing is known."""
+    first = np.full(log.count, np.inf)
+    np.minimum.at(first, log.rows.shelves, log.rows.asked)
+    if (holdings := log.holdings) is not None:
+        stocked = holdings.kept & (holdings.copies > 0)
+        np.minimum.at(
+            first, holdings.shelves[stocked], np.maximum(holdings.added, exposure.born[holdings.shelves])[stocked]
+        )
+    return first
+
+
+def _traits(log: Log, day: float) -> Floats:
+    """A row for each shelf: how long its loans had lasted by that day, which tells a course book from a novel.
+
+    Nothing later may enter, or the trees would learn to read the answer from it.
+    """
+    rows = log.rows.between(-np.inf, day)
+    lent = rows.starts < day
+    shelves, lasted = rows.shelves[lent], np.minimum(rows.ends[lent], day) - rows.starts[lent]
+    loans = np.maximum(np.bincount(shelves, minlength=log.count), 1)
+    return np.column_stack(
+        [sums(shelves, each, log.count) / loans for each in (np.log(lasted), rows.ends[lent] >= day)]
+    )
+
+
+def _prior(counts: Floats, days: Floats) -> Prior:
+    """A day is added, or one visit to a shelf that was hardly ever stocked would pass for a huge rate."""
+    return Prior.of(counts.sum(axis=1), days.sum(axis=1) + 1)
+
+
+def _burst(counts: Floats, days: Floats) -> float:
+    """The variance of a count over its mean, from the differences between one period and the next."""
+    pair, time = counts[:, 1:] + counts[:, :-1], days[:, 1:] + days[:, :-1]
+    share = days[:, 1:] / np.maximum(time, 1e-9)
+    return max((((counts[:, 1:] - pair * share) ** 2).sum() + 10) / ((pair * share * (1 - share)).sum() + 10), 1)
+
+
+class _Lessons:
+    """What the trials teach: the blend of estimates, the trees, the share of demand that carries on, and the risks."""
+
+    def __init__(self, trials: list[_Trial]) -> None:
+        self._blend, self._carried, self._risks = BLEND.ravel(), 1.0, RISKS
+        self._trees: Trees | None = None
+        if not trials:
+            return
+        known = Features(*map(np.concatenate, zip(*(trial.known for trial in trials), strict=True)))
+        shelves, seen, days = (
+            np.concatenate([getattr(t, name) for t in trials]) for name in ("shelves", "seen", "days")
+        )
+        dates = np.repeat(np.arange(len(trials)), [len(trial.seen) for trial in trials])
+
+        def shared_out(rates: Floats) -> Floats:
+            """Each date's demands, in proportion to the rates."""
+            return rates * days * (np.bincount(dates, seen) / np.bincount(dates, rates * days))[dates]
+
+        estimates, usual = _estimates(known), self._blend
+
+        def misfit(weights: Floats) -> tuple[float, Floats]:
+            rates = estimates @ weights
+            expected = shared_out(rates)
+            cost = deviance(seen, expected).sum() / 2 + BLEND_PRIOR * (weights.sum() - usual @ np.log(weights))
+            return cost, (expected - seen) / rates @ estimates + BLEND_PRIOR * (1 - usual / weights)
+
+        self._blend = minimize(misfit, usual, jac=True, bounds=[(1e-4, None)] * len(usual)).x
+        first = estimates @ self._blend
+        rates = first * self._grow(known.signs, seen, shared_out(first), shelves % 2)
+        # Later dates count for more. The median is not moved by one hit that nobody could have foreseen.
+        carried = (np.bincount(dates, seen) + 20) / (np.bincount(dates, rates * days) + 20)
+        self._carried = float(np.quantile(carried, 0.5, weights=0.85 ** np.arange(len(trials)), method="inverted_cdf"))
+        rates *= self._carried
+        surprises = np.array([trial.surprise for trial in trials])[dates]
+        self._risks = _fitted_risks(_risk_columns(known, rates), seen, rates * days / surprises)
+
+    def rates(self, known: Features) -> Floats:
+        correction = self._trees.factors(known.signs) if self._trees else 1
+        return _estimates(known) @ self._blend * correction * self._carried
+
+    def uncertainty(self, known: Features, rates: Floats) -> Floats:
+        return np.sqrt(_variation(_risk_columns(known, rates), self._risks))
+
+    def _grow(self, signs: Floats, seen: Floats, expected: Floats, halves: NDArray[np.intp]) -> Floats:
+        """Keep trees if those of each half of the shelves help the other half; and return what they did there."""
+        corrections = np.ones(len(seen))
+        if len(seen) < FEWEST_CASES or not all(seen[halves == half].any() for half in (0, 1)):
+            return corrections
+        for own in (halves == 0, halves == 1):
+            corrections[~own] = Trees(signs[own], seen[own], expected[own]).factors(signs[~own])
+        if deviance(seen, expected * corrections).sum() < (1 - LEAST_GAIN) * deviance(seen, expected).sum():
+            self._trees = Trees(signs, seen, expected)
+            return corrections
+        return np.ones(len(seen))
+
+
+def _estimates(known: Features) -> Floats:
+    """A column for each of BLEND. Steady shelves, of which there are most, must not teach how to treat a new hit."""
+    estimates, changed = np.column_stack((known.rates, known.others)), known.changed[:, None]
+    return np.column_stack((estimates * ~changed, estimates * changed))
+
+
+def _risk_columns(known: Features, rates: Floats) -> Floats:
+    return np.column_stack((np.ones(len(rates)), np.log(rates / known.rates), known.risks))
+
+
+def _variation(columns: Floats, weights: Floats) -> Floats:
+    return np.exp(np.clip(columns @ weights, -8, 3))
+
+
+def _fitted_risks(columns: Floats, seen: Floats, expected: Floats) -> Floats:
+    """Maximum likelihood for the dispersion of negative binomial counts, pulled toward RISKS."""
+
+    def misfit(weights: Floats) -> tuple[float, Floats]:
+        shape = 1 / _variation(columns, weights)
+        calm = np.log(shape / (shape + expected))
+        likelihood = gammaln(seen + shape) - gammaln(shape) + shape * calm - seen * np.log(shape + expected)
+        slope = digamma(seen + shape) - digamma(shape) + calm + (expected - seen) / (shape + expected)
+        away = weights - RISKS
+        return RISKS_PRIOR * away @ away - likelihood.sum(), 2 * RISKS_PRIOR * away + (slope * shape) @ columns
+
+    return minimize(misfit, RISKS, jac=True, method="L-BFGS-B", options={"maxiter": 40}).x

@@ -1,0 +1,72 @@
+"""The level of all demand: how it has moved, and where the season will take it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simulation.studies.fit.log import Floats
+
+# In horizons: those of the recent level and of the longer past.
+HALF_LIVES = (1 / 3, 4)
+# A change of level by so many standard errors is half believed.
+CLEAR = 3
+# How much of last year's rise or fall is expected again, until the log shows otherwise; and that belief's weight.
+SEASON, SEASON_PRIOR = 0.8, 0.05
+# A season does not take the level further than this factor beyond the past year's range.
+BEYOND_RANGE = 1.15
+
+
+@dataclass(frozen=True)
+class Level:
+    """By period, the demands seen, and those expected if every shelf had kept its mean rate."""
+
+    seen: Floats
+    expected: Floats
+    horizon: int
+    year: int
+    """Both in periods."""
+
+    @classmethod
+    def of(cls, counts: Floats, days: Floats, horizon: int, year: int) -> Self:
+        """From tables of shelves by periods. Rates and levels are fitted in turn."""
+        level = cls(counts.sum(axis=0), counts.sum(axis=0), horizon, year)
+        for _ in range(5):
+            exposed = days @ level.by_period
+            rates = counts.sum(axis=1) / np.maximum(exposed, 0.01 * exposed.max() + 1e-9)
+            level = cls(level.seen, rates @ days, horizon, year)
+        return level
+
+    @property
+    def by_period(self) -> Floats:
+        return (self.seen + 5) / (self.expected + 5)
+
+    def between(self, first: int, stop: int) -> float:
+        return float((self.seen[first:stop].sum() + 5) / (self.expected[first:stop].sum() + 5))
+
+    def recent(self, now: int) -> float:
+        """The level of the last weeks, as far as it clearly differs from that of the longer past."""
+        weights = 0.5 ** (np.arange(now)[::-1] / (self.horizon * np.array(HALF_LIVES)[:, None]))
+        seen = weights @ self.seen[:now] + 5
+        short, long = seen / (weights @ self.expected[:now] + 5)
+        change = np.log(short / long)
+        surprise = (change**2 * 2 * seen[0] / CLEAR**2) ** 2
+        return float(long * np.exp(change * surprise / (1 + surprise)))
+
+    def ahead(self, now: int, periods: int) -> float:
+        """The mean level of the next periods, from what was known at `now`."""
+        recent, change = self.recent(now), self._usual_change(now, periods)
+        if not change:
+            return recent
+        earlier = range(now - self.horizon, self.year, -max(self.horizon // 3, 1))
+        usual = np.array([self._usual_change(then, self.horizon) for then in earlier])
+        actual = np.log([self.between(then, then + self.horizon) / self.recent(then) for then in earlier])
+        repeats = np.clip((usual @ actual + SEASON_PRIOR * SEASON) / (usual @ usual + SEASON_PRIOR), 0, 1)
+        year = [recent, *(self.between(first, first + periods) for first in range(now - self.year, now - periods + 1))]
+        return float(np.clip(recent * np.exp(repeats * change), min(year) / BEYOND_RANGE, max(year) * BEYOND_RANGE))
+
+    def _usual_change(self, now: int, periods: int) -> float:
+        """The logarithm of what followed over what went before, at this time in earlier years."""
+        years = range(now - self.year, 0, -self.year)
+        changes = [np.log(self.between(then, min(then + periods, now)) / self.recent(then)) for then in years]
+        return float(np.median(changes)) if changes else 0.0

@@ -1,0 +1,36 @@
+"""Gradient-boosted trees that say by what factor a forecast should be corrected."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from simulation.studies.fit.log import Floats
+
+SETTINGS = {
+    "max_iter": 60,
+    "learning_rate": 0.08,
+    "max_leaf_nodes": 8,
+    "min_samples_leaf": 50,
+    "l2_regularization": 100,
+}
+BINS = 128
+
+
+class Trees:
+    def __init__(self, signs: Floats, seen: Floats, expected: Floats) -> None:
+        """Learn from counts that were `seen` where so many were `expected`."""
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        # scikit-learn would take ten times as long to bin weighted cases as to grow the trees.
+        self._edges = np.quantile(signs[:: len(signs) // 20_000 + 1], np.linspace(0, 1, BINS + 1)[1:-1], axis=0).T
+        self._model = HistGradientBoostingRegressor(loss="poisson", early_stopping=False, random_state=0, **SETTINGS)
+        with threadpool_limits(1, "openmp"):  # Threads gain nothing at this size, and stall on a busy machine.
+            self._model.fit(self._binned(signs), seen / expected, expected)
+
+    def factors(self, signs: Floats) -> Floats:
+        with threadpool_limits(1, "openmp"):
+            return self._model.predict(self._binned(signs))
+
+    def _binned(self, signs: Floats) -> Floats:
+        return np.column_stack([np.searchsorted(*each) for each in zip(self._edges, signs.T, strict=True)]).astype(
+            float
+        )

@@ -1,0 +1,88 @@
+"""The order in which to buy copies, and the stock that a budget or a target comes to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from simulation.studies.inventory.queueing import Floats, Margins, Wholes
+
+# A copy that brings less than this a day is of no use.
+NOTHING = 1e-9
+
+
+def levelled(shelves: Wholes, benefits: Floats) -> Floats:
+    """Benefits that never rise within a shelf: copies that only help together share theirs equally."""
+    levels = benefits.copy()
+    rising = np.unique(shelves[1:][(np.diff(benefits) > NOTHING) & (np.diff(shelves) == 0)])
+    for first, stop in zip(*(np.searchsorted(shelves, rising, side) for side in ("left", "right")), strict=True):
+        levels[first:stop] = isotonic_regression(benefits[first:stop], increasing=False).x
+    return levels
+
+
+@dataclass(frozen=True)
+class BuyingOrder:
+    """Copies above a floor, best value for money first. With levelled benefits this greedy order is optimal."""
+
+    margins: Margins
+    floor: Wholes
+    costs: Floats
+    """By shelf."""
+    benefits: Floats
+    """By row of the margins: their `gains`, or their `relief`."""
+
+    @cached_property
+    def _sorted(self) -> tuple[Wholes, Floats]:
+        rows = np.flatnonzero(self.margins.ranks > self.floor[self.margins.shelves])
+        levels = levelled(self.margins.shelves[rows], self.benefits[rows])
+        rows, levels = rows[levels > NOTHING], levels[levels > NOTHING]
+        worth = levels / np.maximum(self.costs[self.margins.shelves[rows]], 1e-12)
+        order = np.argsort(-worth, kind="stable")
+        return rows[order], worth[order]
+
+    @cached_property
+    def shelves(self) -> Wholes:
+        """The shelf of each copy."""
+        return self.margins.shelves[self._sorted[0]]
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """At the floor and after each copy: the stock's cost, the demands served at once a day, and those waiting."""
+        margins, rows = self.margins, self._sorted[0]
+        steps = {
+            "budget": np.append(self.floor @ self.costs, self.costs[self.shelves]),
+            "served": np.append(margins.served(self.floor).sum(), margins.gains[rows]),
+            "waiting": np.append(margins.waiting(self.floor).sum(), -margins.relief[rows]),
+        }
+        return pd.DataFrame(steps).cumsum()
+
+    def __len__(self) -> int:
+        return len(self.shelves)
+
+    def first(self, count: int) -> Wholes:
+        """The stock after so many copies."""
+        return self.floor + np.bincount(self.shelves[:count], minlength=len(self.floor))
+
+    def count_serving(self, per_day: float) -> int:
+        """The fewest copies that serve so many a day at once, or else all."""
+        return min(int(np.searchsorted(self.curve["served"], per_day)), len(self))
+
+    def count_leaving(self, waiting: float) -> int:
+        """The fewest copies that leave at most so many waiting, or else all."""
+        return min(int(np.searchsorted(-self.curve["waiting"], -waiting)), len(self))
+
+    def count_worth(self, least: float) -> int:
+        """How many copies bring at least this benefit for each unit of cost."""
+        return int((self._sorted[1] >= least).sum())
+
+    def within(self, budget: float) -> Wholes:
+        """The best stock that costs at most this, the floor included."""
+        spent = self.curve["budget"].to_numpy()
+        count = int(np.searchsorted(spent, budget * (1 + 1e-12), "right")) - 1
+        copies, left, later = self.first(count), budget - spent[count], self.shelves[count:]
+        for shelf in later[self.costs[later] <= left].tolist():
+            if self.costs[shelf] <= left:
+                copies[shelf], left = copies[shelf] + 1, left - self.costs[shelf]
+        return copies

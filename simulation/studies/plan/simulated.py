@@ -1,0 +1,173 @@
+"""A plan's situation from a config's own recommender and traffic: propose by formula, and verify by simulation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from simulation.config import Config
+from simulation.config.fields import MAX_COPIES
+from simulation.experiment.session import Session
+from simulation.results.statistics import summarise
+from simulation.studies.inventory.buying import BuyingOrder
+from simulation.studies.inventory.outlook import patience_days
+from simulation.studies.inventory.queueing import Demand, Floats, Margins, Wholes
+from simulation.studies.plan.situation import Situation
+
+# Demand per item is measured from at least this many visits, as far as MOST_PILOTS runs give them.
+PILOT_VISITS, MOST_PILOTS = 500_000, 20
+# A stock that beats its target by no more than this is taken, after at most so many simulations.
+CLOSE_ENOUGH, MOST_CHECKS = 0.006, 12
+MOST_PERIODS = 2000
+
+
+class Simulated(Situation):
+    def __init__(self, config: Config, label: str, opened: Session) -> None:
+        self._level = _demand_level(config)
+        self.scenario, self._label, self._runner = opened.scenario(config), label, opened.runner
+        self._simulated: dict[bytes, pd.DataFrame] = {}
+        market = self.scenario.market
+        demand, self._offered = self._measure_demand()
+        shelves = pd.DataFrame({"item": market.items, "today": self.scenario.copies, "demand_per_day": demand})
+        shelves["title"] = shelves["item"].map(market.titles).astype("string")
+        margins = self._margins(demand, np.arange(len(demand)))
+        super().__init__(self.scenario.config, shelves, margins, market.attributes.get("cost"))
+
+    def pooled_fill_rate(self) -> float:
+        _, firsts, items = np.unique(pd.factorize(self.shelves["item"])[0], return_index=True, return_inverse=True)
+        margins = self._margins(np.bincount(items, self.demand).astype(float), firsts)
+        return float(self.share_of(margins.served(np.bincount(items, self.today).astype(np.int64)).sum()))
+
+    def reaching(self, order: BuyingOrder, share: float) -> Wholes:
+        expected = order.curve["served"].to_numpy() / self._offered
+        short, enough = -1, len(order)
+        count = order.count_serving(share * self._offered)
+        for _ in range(MOST_CHECKS):
+            excess = self._runs(order.first(count))["served_share"].mean() - share
+            short, enough = (short, count) if excess >= 0 else (count, enough)
+            if 0 <= excess <= CLOSE_ENOUGH or enough - short <= 1:
+                break
+            # The formula gives the slope. Where it is far off, as when a policy hides empty shelves, halve instead.
+            count = int(np.searchsorted(expected, expected[count] - excess + CLOSE_ENOUGH / 2))
+            if not short < count < enough or (excess > 0 and len(self._simulated) > 2):
+                count = (short + enough) // 2
+        return order.first(enough)
+
+    def measured(self, stocks: dict[str, Wholes]) -> pd.DataFrame:
+        runs = pd.concat({name: self._runs(stock) for name, stock in stocks.items()}, names=["stock", "run"])
+        return summarise(runs.reset_index(), ["stock"], ["fill_rate", "served_share", "value"])
+
+    def grounds(self, copies: Wholes) -> Iterator[str]:
+        config, target = self.config, self.options.served_share
+        filled, served = self._runs(copies)[["fill_rate", "served_share"]].mean()
+        if target is not None and served < target and filled > 0.995:
+            yield (
+                f"No stock reaches a served share of {target:.1%}: with nothing running out it is {served:.1%}, "
+                "because lists are short or poor, or by chance. The plan is that ample stock."
+            )
+        elif target is not None and served < target:
+            yield f"The plan misses {target:.1%}: shelves run out more than the formula foresees. Try plan.budget."
+        yield f"Those shares are simulated under {self._label}, and not tested on a real log."
+        if not config.states("stock.copies"):
+            yield "stock.copies is not set, so today's stock is only the default of 5 each."
+        if abs(filled - self.fill_rate(copies)) > 0.03:
+            yield (
+                f"The formula expects a fill rate of {self.fill_rate(copies):.1%}, and the simulation has "
+                f"{filled:.1%}. The formula leaves out a policy's response to stock, and a warm-up that is too short."
+            )
+        if not config.direct and not copies.all():
+            yield (
+                f"{np.count_nonzero(copies == 0):,} items get no copy, as only lists bring demand here. Set"
+                " plan.min_copies, or direct."
+            )
+        if config.fit and config.fit.found:
+            yield from config.fit.found.doubts
+        yield self._level
+
+    def _runs(self, copies: Wholes) -> pd.DataFrame:
+        """Each replication's metrics with this stock."""
+        if copies.tobytes() not in self._simulated:
+            records = self._runner.replicate(
+                self.scenario, self._label, range(self.scenario.config.replications), copies=copies
+            )
+            self._simulated[copies.tobytes()] = pd.DataFrame([record.metrics for record in records])
+        return self._simulated[copies.tobytes()]
+
+    def _margins(self, demand: Floats, shelves: Wholes) -> Margins:
+        """For this demand, with the loans and the surges of those shelves."""
+        scenario, config = self.scenario, self.scenario.config
+        stock, warmup = config.stock, config.warmup_days
+        if scenario.mean_loan:
+            cases, patience = self._by_period(demand, shelves, scenario.mean_loan), patience_days(stock, config.days)
+            return Margins.for_loans(cases, scenario.mean_loans[shelves], patience, np.ones(len(shelves)))
+        if stock.restock and stock.restock.every_days:
+            days = min(stock.restock.every_days, config.days)
+            return Margins.for_sales(self._by_period(demand, shelves, days), days)
+        days = config.days - warmup
+        early, measured = self._traffic(np.array([0, warmup, config.days]))[0][:, 0]
+        unmeasured = days * early / measured if measured else warmup
+        return Margins.for_sales(Demand.steady(demand), days + unmeasured, unmeasured)
+
+    def _by_period(self, demand: Floats, shelves: Wholes, days: float) -> Demand:
+        """Demand at the rates that it has in the run's periods of so many days, which differ in a surge."""
+        config = self.scenario.config
+        days = max(days, config.days / MOST_PERIODS)
+        edges = np.append(np.arange(config.warmup_days // days * days, config.days - 1e-9, days), config.days)
+        traffic, columns = self._traffic(edges)
+        traffic[:, ~traffic.any(axis=0)] = 1
+        shares = traffic / traffic.sum(axis=0)
+        factors = shares * ((edges[-1] - edges[0]) / np.diff(edges))[:, None]
+        # Periods that are nearly alike make one case.
+        alike = np.unique(np.round(10 * np.log(factors + 1e-9)), axis=0, return_inverse=True)[1]
+        factors, shares = pd.DataFrame(factors).groupby(alike).mean(), pd.DataFrame(shares).groupby(alike).sum()
+        return Demand(demand, factors.to_numpy()[:, columns[shelves]] * demand, shares.to_numpy()[:, columns[shelves]])
+
+    def _traffic(self, edges: Floats) -> tuple[Floats, Wholes]:
+        """Usual days' traffic between `edges`, and each item's column in that. An item that surges has its own."""
+        scenario = self.scenario
+        surging = list(dict.fromkeys(surge.item for surge in scenario.config.arrivals.surges if surge.item))
+        columns = np.zeros(len(scenario.copies), np.int64)
+        columns[[scenario.market.item_numbers[item] for item in surging]] = np.arange(len(surging)) + 1
+        traffic = [np.diff(np.interp(edges, *scenario.profile(item))) for item in (None, *surging)]
+        return np.column_stack(traffic), columns
+
+    def _measure_demand(self) -> tuple[Floats, float]:
+        """Demands per day for each item when nothing runs out, and all that full lists and direct demand offer.
+
+        It sums the probabilities that lists give and not the demands that fire, which leaves little noise.
+        """
+        scenario, config = self.scenario, self.scenario.config
+        days = config.days - config.warmup_days
+        count = int(np.clip(PILOT_VISITS // max(scenario.per_day * days, 1), 1, MOST_PILOTS))
+        pilots = range(config.replications, config.replications + count)
+        ample = np.full(len(scenario.copies), MAX_COPIES)
+        records = self._runner.replicate(scenario, self._label, pilots, items=None, copies=ample)
+        traffic, columns = self._traffic(np.array([config.warmup_days, config.days]))
+        direct = scenario.direct_demand * traffic[0, columns] / days
+        demand = np.mean([record.arrays["drawn"] for record in records], axis=0) / days + direct
+        if not demand.any():
+            raise config.error("arrivals", "brings no demand after the warm-up, so there is nothing to plan for.")
+        visits = float(np.mean([record.metrics["visits"] for record in records]))
+        return demand, scenario.full_list * visits / days + direct.sum()
+
+
+def _demand_level(config: Config) -> str:
+    """Say where the level of demand came from. For a user's own data, a default is not good enough."""
+    if config.direct and config.direct.covers == "all":
+        return "The demand level is the fitted one, from direct.file."
+    rate = f"{config.choice.rate:g} demands a list"
+    if not config.states("choice.rate"):
+        rate += " (the default choice.rate)"
+    if config.direct is not None:
+        rate += ", and the direct demand"
+    if config.arrivals.file is not None:
+        return f"The demand level is the stated one: the replayed visits, {rate}."
+    stated = config.states("arrivals.per_day")
+    if not stated and config.data.given("ratings", "scores", "log"):
+        raise config.error(
+            "arrivals.per_day",
+            "is not set, and a buy list from a default demand level would be invented. "
+            "State arrivals.per_day and choice.rate, or give a dated log as data.log.",
+        )
+    origin = "stated" if stated else "default"
+    return f"The demand level is the {origin} one: {config.arrivals.per_day:,g} visits a day, {rate}."
