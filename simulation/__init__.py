@@ -18,8 +18,8 @@ _HOMES = {
     "Service": "service",
     "Simulation": "simulator",
     "tune": "studies.tuning",
-    "plan": "studies.planning",
-    "fit": "studies.fitting",
+    "plan": "studies.plan.study",
+    "fit": "studies.fit.study",
     "evaluate": "studies.evaluation",
     "InputError": "errors",
     "PolicyError": "errors",
@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from simulation.service import Service
     from simulation.simulator import Simulation
     from simulation.studies.evaluation import evaluate
-    from simulation.studies.fitting import fit
-    from simulation.studies.planning import plan
+    from simulation.studies.fit.study import fit
+    from simulation.studies.plan.study import plan
     from simulation.studies.tuning import tune
 
 
