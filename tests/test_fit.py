@@ -42,7 +42,7 @@ def test_demand_behind_empty_shelves_is_recovered(options):
     assert seen[scarce].sum() < 2 / 3 * truth["per_day"][scarce].sum()
     assert demand[scarce].sum() == pytest.approx(truth["per_day"][scarce].sum(), rel=0.1)
     assert fitted.lengths.means.mean() == pytest.approx(options.get("mean_loan", 14), rel=0.05)
-    assert not fitted.exposure.calendar.closures and fitted.lengths.lost.sum() <= 4
+    assert not fitted.exposure.calendar.closures and fitted.lengths.lost.sum() < 0.02 * log["returned"].isna().sum()
     assert fitted.exposure.calendar.weekdays == (pytest.approx(WEEK, abs=0.12) if "weekdays" in options else None)
 
 
