@@ -137,7 +137,7 @@ def hoard(candidates, stock, until):
     return [item for item in candidates if stock.shelf[item]] if candidates.time >= until else []
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(20))
 def test_no_policy_passes_the_bound(seed):
     rng = np.random.default_rng(seed)
 
@@ -159,14 +159,19 @@ def test_no_policy_passes_the_bound(seed):
         "replications": 8,
         "arrivals": {"per_day": pick(5, 60), "users": pick("uniform", "activity")},
         "choice.repeat": pick(True, False),
-        "choice.sensitivity": pick(0, 3),
+        "choice.sensitivity": pick(0, 3, "measured"),
+        "choice.model": pick("sample", "logit"),
+        "choice.positions": pick("log2", "flat", [1, 3, 2]),
+        "objective": (objective := pick("value", "served", "revenue", "margin")),
+        "data.items": table("item price cost", *((f"i{at:02}", rng.uniform(1, 9), 2) for at in range(15))),
         "stock": stock | {"copies": pick(1, 2, 8), "when_out": pick("lost", "wait")},
         "direct": pick(None, {"share": 0.3}),
-        "policies": {label: BUILT_IN[label] for label in ("none", "hide", "dual", "priced")}
+        "policies": {label: BUILT_IN[label] for label in ("none", "hide", "myopic", "dual", "priced")}
         | {"hoard": {"name": hoard, "options": {"until": warmup}}},
     }
     runs = simulation.run(world(BOUNDED | keys, seed)).runs
-    earned = (runs["value"] * runs["visits"] / (keys["arrivals"]["per_day"] * days)).groupby(runs["policy"])
+    usual_traffic = runs["visits"] / (keys["arrivals"]["per_day"] * days) if objective == "value" else 1
+    earned = (runs[objective] * usual_traffic).groupby(runs["policy"])
     assert (earned.mean() - 3 * earned.sem() <= runs["bound"][0] * (1 + 1e-9)).all()
 
 
@@ -202,6 +207,9 @@ def lorry(sim):
         ({"arrivals.weekdays": [1, 2, 1, 1, 1, 1, 1]}, "steady"),
         ({"stock": {"restock": {"reorder_point": 1}}}, "known in advance"),
         ({"stock": {"copies": 3}}, "warmup_days: 0"),
+        ({"choice.model": "cascade"}, "sample or logit"),
+        ({"choice.model": lambda shown, stock: None}, "sample or logit"),
+        ({"choice.substitution": 0.5}, "substitution"),
         ({"processes": [lorry]}, "processes"),
     ],
 )

@@ -2,10 +2,13 @@ import pytest
 
 import simulation
 from simulation.config import load_config
+from simulation.errors import InputError
 from simulation.policies.priced import planner
+from simulation.policies.priced.bound import bound
 from simulation.policies.priced.pricer import Opening
 from simulation.scenario.building import ScenarioBuilder
-from tests.worlds import table
+from tests.seasons import Season
+from tests.worlds import table, world
 
 
 def test_planning_work_grows_no_faster_than_the_list(monkeypatch):
@@ -47,3 +50,55 @@ def test_a_copy_costs_more_the_longer_its_item_is_kept():
     plan = Opening.of(ScenarioBuilder().build(load_config(config))).plan
     last_of_a, last_of_b = plan.costs[0, plan.starts[:2] + 1]
     assert last_of_a < 0.05 and last_of_b > 0.3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_under_logit_priced_is_close_to_the_best_policy_and_the_bound_is_above_that(seed):
+    season = Season.drawn(seed)
+    service = simulation.Service(season.config() | {"policies": {"priced": {}}})
+
+    def priced(user, shelves, time):
+        service.update(shelf={f"i{item}": count for item, count in enumerate(shelves)}, time=time)
+        return tuple(int(item[1:]) for item in service.rank(f"u{user}", shown=False))
+
+    best = season.revenue()
+    assert 0.985 * best <= season.revenue(priced, periods=20) <= best * 1.0001
+    assert best <= bound(ScenarioBuilder().build(load_config(season.config()))).value
+
+
+def idle(sim):
+    yield sim.wait(days=1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"choice.model": "cascade"}, "cannot plan for cascade"),
+        ({"choice.model": lambda shown, stock: shown[:1]}, "choice model of your own"),
+        ({"processes": [idle]}, "processes"),
+    ],
+)
+def test_where_its_plan_does_not_hold_priced_refuses_unless_told_to_approximate(keys, words):
+    with pytest.raises(InputError, match=words):
+        simulation.run(world(keys | {"policies": {"priced": {}}}))
+    assert simulation.run(world(keys | {"policies": {"priced": {"approximate": True}}})).runs["served"][0] > 0
+
+
+@pytest.mark.parametrize(
+    ("objective", "shown"),
+    [("value", ["liked", "dear", "wanted"]), ("served", ["wanted", "liked", "dear"]), ("margin", ["dear", "liked"])],
+)
+def test_with_ample_stock_priced_lists_what_adds_most_to_the_objective(objective, shown):
+    config = {
+        "data": {
+            "scores": table("user item score", ("u", "liked", 3), ("u", "dear", 2), ("u", "wanted", 1)),
+            "items": table("item price cost", ("liked", 2, 1), ("dear", 20, 10), ("wanted", 1, 2)),
+        },
+        "objective": objective,
+        "choice": {
+            "appetite": {"file": table("user item appetite", ("u", "liked", 1), ("u", "dear", 0.5), ("u", "wanted", 2))}
+        },
+        "stock": {"copies": 100_000},
+        "policies": {"priced": {}},
+    }
+    assert simulation.Service(config).rank("u") == shown

@@ -1,4 +1,4 @@
-"""A ceiling on `value` that no policy can pass."""
+"""A ceiling on the objective that no policy can pass."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ GRID_CELLS, COARSEST_GRID, FINEST_GRID = 2**23, 2**9, 2**15
 @dataclass(frozen=True)
 class Bound:
     value: float
-    """NaN where the assumptions fail."""
+    """As the objective's column has it: per visit for `value`, and else a total. NaN where the assumptions fail."""
     note: str = ""
 
 
@@ -31,7 +31,7 @@ def bound(scenario: Scenario) -> Bound:
     total = fluid_ceiling(scenario)
     if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
         total = min(total, decomposed_ceiling(scenario, days))
-    return Bound(total / (scenario.per_day * days))
+    return Bound(total / (scenario.per_day * days) if scenario.objective == "value" else total)
 
 
 def fluid_ceiling(scenario: Scenario) -> float:
@@ -87,10 +87,12 @@ def most_loans(lengths: Ints, span: int, grid: int = FINEST_GRID) -> float:
 def _obstacle(scenario: Scenario) -> str:
     config = scenario.config
     arrivals, stock, restock = config.arrivals, config.stock, config.stock.restock
-    if config.choice.model != "sample":
-        return "it needs choice.model: sample, since under accumulate one user's exposure can fire for another"
-    if scenario.objective != "value" or config.choice.substitution:
-        return "it needs objective: value, and no substitution"
+    if config.choice.model == "accumulate":
+        return "it needs choice.model: sample or logit, since under accumulate one visit's exposure can fire at another"
+    if config.choice.model not in ("sample", "logit"):
+        return "it needs choice.model: sample or logit, the models whose best list it can find"
+    if config.choice.substitution:
+        return "it needs choice.substitution: 0, since an empty shelf could be shown to pass its demand on"
     if config.processes:
         return "it cannot know what your own processes do to the stock and the demand"
     if arrivals.file is not None or arrivals.surges or len(set(arrivals.weekdays or ())) > 1:

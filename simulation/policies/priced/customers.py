@@ -28,10 +28,17 @@ class Customers(NamedTuple):
 
 
 def customers_of(scenario: Scenario) -> Customers:
-    table, appetites = scenario.market.candidates, scenario.appetites
-    rewards = np.ones(len(scenario.copies))
-    items = table.items.view(np.uint32)
-    return Customers(table.offsets, items, table.gains, appetites, scenario.appeal, rewards, scenario.steps, False)
+    table, rewards = scenario.market.candidates, scenario.rewards
+    return Customers(
+        offsets=table.offsets,
+        items=table.items.view(np.uint32),
+        gains=table.gains if rewards is None else np.zeros(0),
+        appetites=scenario.appetites,
+        appeal=scenario.appeal,
+        rewards=np.ones(len(scenario.copies)) if rewards is None else np.maximum(rewards, 0),
+        steps=np.sort(scenario.steps)[::-1].copy(),
+        logit=scenario.config.choice.model == "logit",
+    )
 
 
 @kernel(inline="always")

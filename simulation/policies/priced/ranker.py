@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from simulation.compiled import ArrayOf, Floats, Record, Singles, Struct, kernel
-from simulation.engine import KEY, RANKED, Process, Ranker, Shop, State
+from simulation.engine import KEY, RANKED, Process, Ranker, Shop, State, fill_rewards
 from simulation.engine.hooks import call
 from simulation.engine.state import UNRELEASED
 from simulation.engine.stock import recount
@@ -97,11 +97,13 @@ def cost_by_age(ladder: Any, shelf: Any, steps: Singles, now: int) -> float:
 
 @kernel
 def rank(state: State, own: Costs, user: int, now: int) -> int:
-    visit, gains, shelves = state.visit, state.table.gains, state.stock.shelves
-    keys, items, slots, current = visit.work[KEY], visit.items, visit.slots, own.current
+    fill_rewards(state)
+    visit, shelves, by_item = state.visit, state.stock.shelves, len(state.rewards) > 0
+    keys, items, current = visit.work[KEY], visit.items, own.current
     for place in range(visit.in_play):
         item = items[place]
         cost = cost_by_age(own.ladders[item], shelves[item], own.steps, now) if own.by_age else current[item]
-        keys[place] = gains[slots[place]] - cost
+        # Where the item sets the reward, a cost is a share of that.
+        keys[place] -= max(keys[place], 0.0) * min(cost, 1.0) if by_item else cost
     call(state.best_list, state, user, now)
     return RANKED
