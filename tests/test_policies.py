@@ -207,17 +207,19 @@ def test_priced_does_not_look_ahead():
 
 
 @pytest.mark.parametrize("stock", [{"copies": 6, "loan_days": {"exponential": 5}}, {"copies": 60}])
-def test_priced_beats_hiding_and_the_rivals(stock):
+@pytest.mark.parametrize("objective", ["value", "served"])
+def test_priced_beats_hiding_and_the_rivals(stock, objective):
     keys = {
-        "days": 60,
-        "replications": 6,
+        "objective": objective,
+        "days": 200 if "loan_days" in stock else 60,
+        "replications": 12,
         "choice": {"model": "sample", "repeat": True},
         "stock": stock,
         "candidates": 40,
     }
     policies = {"priced": {}, "hide": BUILT_IN["hide"], "balance": {}, "dual": {}, "relative": {}}
     results = simulation.run({**keys, "data": {"synthetic": {"users": 400, "items": 200}}, "policies": policies})
-    assert (results.comparison["value_high"] < 0).all()
+    assert (results.comparison[f"{objective}_high"] < 0).all()
 
 
 @pytest.mark.parametrize("top", [2, 5])
