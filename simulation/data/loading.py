@@ -44,6 +44,12 @@ def load_dataset(config: Config) -> Dataset:
     return dataset if data.items is None else _with_items(dataset, data.items, data, must_join=True)
 
 
+def load_items(config: Config, items: NDArray[np.object_]) -> Dataset:
+    """`data.items` alone, for a study that needs the titles and costs of these items but no recommender."""
+    bare = Dataset(items[:0], items, None)
+    return bare if config.data.items is None else _with_items(bare, config.data.items, config.data, must_join=True)
+
+
 def _from_history(table: Table, data: Data) -> Dataset:
     users, items = table.ids["user"], table.ids["item"]
     history = history_of(table, table["user"], table["item"], (len(users), len(items)), data.scale)

@@ -12,6 +12,7 @@ from simulation.data.dataset import Dataset
 from simulation.data.loading import load_dataset
 from simulation.recommenders import BARE_SCORES, Appetite, candidates_from, fit_model, measure_appetite
 from simulation.scenario.appetites import read_appetites
+from simulation.scenario.branches import branch_names, by_branch, config_by_branch
 from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
 from simulation.scenario.defaults import settled, takes_per_day, takes_traffic_from_log
 from simulation.scenario.files import Files
@@ -52,7 +53,8 @@ class ScenarioBuilder:
             )
             for section in sections
         ]
-        files = self._once(("files", id(dataset), named, config.choice.appetite), lambda: _files(config, dataset))
+        others = config.choice.appetite, config.stock.copies.withdrawn
+        files = self._once(("files", id(dataset), named, others), lambda: _files(config, dataset))
         check_before_fitting(config, dataset, files)
         self._notes |= dict.fromkeys([*dataset.notes, *files.notes])
         return dataset, files
@@ -65,6 +67,10 @@ class ScenarioBuilder:
         market = self._once(
             ("widened", id(market), id(files)), lambda: market.widened(files.new_users, files.new_items)
         )
+        if len(names := self._once(("names", id(files)), lambda: branch_names(files))):
+            key = "branches", id(market), id(files), config.seed
+            market, files, note = self._once(key, lambda: by_branch(config, market, files, names))
+            config, self._notes[note] = config_by_branch(config, names), None
         takes = None
         if takes_traffic_from_log(config):
             takes = self._once(("takes", id(dataset)), lambda: takes_per_day(config))

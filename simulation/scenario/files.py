@@ -25,5 +25,9 @@ class Files:
     loan_days: NDArray[np.float64] | None = None
     loan_items: NDArray[np.int32] | None = None
     """The item of each of `loan_days`, or -1 where it is blank or unknown. None without such a column."""
+    branches: dict[str, Ids] = field(default_factory=dict)
+    """The branch of each row of `copies`, `direct` and `on_loan`, for those that have such a column."""
+    unsteadiness: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    """The `uncertainty` and the `peakedness` of each row of `direct`, where it has them."""
     appetites: Pairs | None = None
     notes: list[str] = field(default_factory=list)

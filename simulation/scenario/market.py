@@ -31,6 +31,8 @@ class Market:
     mainstream_taste: Floats | None = None
     appetite: Appetite | None = None
     """Where it is to be measured."""
+    branches: NDArray[np.object_] | None = None
+    """Their names, where `items` are the shelves of several. See branches.py."""
 
     @classmethod
     def of(cls, dataset: Dataset, candidates: Candidates) -> Self:

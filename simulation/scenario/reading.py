@@ -11,30 +11,37 @@ from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
 from simulation.data.dataset import Dataset
 from simulation.data.joins import join, places
 from simulation.data.logs import main_file
+from simulation.data.statuses import withdrawn
 from simulation.errors import InputError
 from simulation.scenario.files import Files, Ids
 from simulation.tables import Table, forms, read_table
+
+NO_BRANCH = "(no branch)"
+# The range of each. Steady Poisson demand has the least.
+UNSTEADINESS = {"uncertainty": (0, 10), "peakedness": (1, 10_000)}
 
 
 def read_files(config: Config, dataset: Dataset) -> Files:
     files, data, stock = Files(), config.data, config.stock
 
-    def items_of(table: Table, values: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    def items_of(key: str, table: Table, values: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         known = np.concatenate((dataset.items, files.new_items))
         numbers, added = numbered(table, "item", known, "the catalogue")
         files.new_items = np.concatenate((files.new_items, added))
         files.notes += table.notes
+        if "branch" in table.columns:
+            files.branches[key] = branches_of(table)
         return numbers, values
 
     if stock.copies.file is not None:
-        files.copies = items_of(*read_copies(config, dataset.items))
+        table, copies = read_copies(config, dataset.items)
+        files.copies = items_of("copies", table, copies * ~withdrawn(table, stock.copies.withdrawn))
     if config.direct and config.direct.file is not None:
-        table = read_table(config.direct.file, forms.DEMAND, "direct.file", data, config.direct)
-        table.refuse(table["per_day"] < 0, "per_day", "should be 0 or more")
-        files.direct = items_of(table, table["per_day"])
+        table, files.unsteadiness = read_demand(config, forms.DEMAND)
+        files.direct = items_of("direct", table, table["per_day"])
     if stock.on_loan:
         table = read_table(stock.on_loan.file, forms.OPEN_LOANS, "stock.on_loan.file", data, stock.on_loan)
-        files.on_loan = items_of(table, _days(table))
+        files.on_loan = items_of("on_loan", table, _days(table))
     if stock.loan_days and stock.loan_days.file is not None:
         table = read_table(stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days)
         files.loan_days = _days(table)
@@ -57,6 +64,24 @@ def read_copies(config: Config, catalogue: Ids) -> tuple[Table, NDArray[np.float
         f"{len(catalogue) - matched:,} of the catalogue's {len(catalogue):,} are not listed and have no copies."
     )
     return table, copies
+
+
+def read_demand(config: Config, form: forms.Form) -> tuple[Table, dict[str, NDArray[np.float64]]]:
+    """`direct.file`, and those of its columns that say how unsteady demand is."""
+    assert config.direct is not None
+    table = read_table(config.direct.file, form, "direct.file", config.data, config.direct)
+    table.refuse(table["per_day"] < 0, "per_day", "should be 0 or more")
+    given = [name for name in UNSTEADINESS if name in table.others]
+    for name in given:
+        least, most = UNSTEADINESS[name]
+        table.columns[name] = np.nan_to_num(table.others[name], nan=least)
+        table.refuse((table[name] < least) | (table[name] > most), name, f"should be from {least} to {most}")
+    return table, {name: table[name] for name in given}
+
+
+def branches_of(table: Table) -> Ids:
+    """The name of each row's branch."""
+    return np.append(table.ids["branch"], NO_BRANCH)[table["branch"]]
 
 
 def numbered(table: Table, name: str, known: Ids, other: str) -> tuple[NDArray[np.int32], Ids]:
@@ -83,7 +108,7 @@ def _copies(table: Table) -> NDArray[np.float64]:
     name, repeats = Path(table.name).name, len(table) - len(table.ids["item"])
     if "copies" in table.columns:
         table.refuse(table["copies"] > MAX_COPIES, "copies", f"the limit is {MAX_COPIES:,}")
-        if repeats:
+        if repeats and "branch" not in table.columns:
             table.notes.append(f"{name}: added up {repeats:,} rows that repeat an item.")
         return table["copies"]
     table.notes.append(f"{name}: it has no column of copies, so each row is one copy.")

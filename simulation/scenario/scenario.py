@@ -236,11 +236,18 @@ class Scenario:
 
     def direct(self, replication: int) -> Timetable:
         """Ticks and items of the direct demands."""
-        seed, numbers, rates = self.config.seed, self.market.item_numbers, self.direct_demand.copy()
+        seed, numbers, rates = self.config.seed, self.market.item_numbers, self._true_rates(replication)
         surging = {surge.item: numbers[surge.item] for surge in self.config.arrivals.surges if surge.item}
         rates[list(surging.values())] = 0
+        bursts = self._by_item("peakedness")
+        if bursts is not None:
+            rates /= np.maximum(bursts, 1)
         times = traffic.poisson_times(rates.sum(), self.profile(), stream(seed, "requests", replication))
         items = traffic.drawn(rates, len(rates), len(times), stream(seed, "requested", replication))
+        if bursts is not None:
+            # Geometric groups of this mean give the copies out that peakedness.
+            sizes = stream(seed, "bursts", replication).geometric(1 / np.maximum(bursts[items], 1))
+            times, items = times.repeat(sizes), items.repeat(sizes)
         for item, number in surging.items():
             own = self.direct_times(number, 1.0, stream(seed, f"requests for {item}", replication))
             at = np.searchsorted(times, own)
@@ -249,6 +256,23 @@ class Scenario:
             kept = (items != numbers[item]) | (times >= ticks(day))
             times, items = times[kept], items[kept]
         return times, items
+
+    def _true_rates(self, replication: int) -> Floats:
+        """Direct demands per day. Where a forecast is uncertain, each run draws how its total is shared out."""
+        rates, uncertainty = self.direct_demand.copy(), self._by_item("uncertainty")
+        if uncertainty is None or not rates.any():
+            return rates
+        variation = np.maximum(uncertainty, 1e-6) ** 2
+        drawn = rates * (stream(self.config.seed, "rates", replication).gamma(1 / variation, variation) + 1e-12)
+        return drawn * rates.sum() / drawn.sum()
+
+    def _by_item(self, name: str) -> Floats | None:
+        """A column of `Files.unsteadiness`; 0 for an item with no row."""
+        if self.files.direct is None or name not in self.files.unsteadiness:
+            return None
+        values = np.zeros(len(self.market.items))
+        values[self.files.direct[0]] = self.files.unsteadiness[name]
+        return values
 
     def direct_times(self, number: int, factor: float, rng: np.random.Generator) -> NDArray[np.int64]:
         """The ticks of one item's direct demands, at `factor` times its rate."""

@@ -140,6 +140,6 @@ STOCK = Form(
 )
 ARRIVALS = Form(("time", "user"), ("item", "quantity"))
 REPLAYED_LOG = Form(("user", "item", "time"), ("quantity",), may_be_absent=("item",))
-DEMAND = Form(("item", "per_day"), names=_KEYED_BY_ITEM)
+DEMAND = Form(("item", "per_day"), ("branch",), keeps_other_columns=True, names=_KEYED_BY_ITEM)
 LOAN_LENGTHS = Form(("days",), ("item",))
-OPEN_LOANS = Form(("item", "days"))
+OPEN_LOANS = Form(("item", "days"), ("branch",))

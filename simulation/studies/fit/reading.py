@@ -13,12 +13,12 @@ from simulation.config import Config
 from simulation.config.fields import MAX_DAYS
 from simulation.config.fit import Fit
 from simulation.data.joins import places
+from simulation.data.loading import load_items
 from simulation.data.logs import read_log_table
 from simulation.data.statuses import withdrawn
 from simulation.errors import InputError
-from simulation.scenario.reading import numbered, read_copies
+from simulation.scenario.reading import NO_BRANCH, numbered, read_copies
 from simulation.studies.fit import cleaning
-from simulation.studies.fit.catalogue import read_catalogue
 from simulation.studies.fit.cleaning import note
 from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, Rows
 from simulation.studies.fit.spells import beyond_stock
@@ -28,7 +28,6 @@ EXAMPLES = 3
 # Sales pass the stated stock for more than this share of the items sold: it must have been restocked.
 RESTOCKED = 0.1
 LENDING_WORDS = re.compile(r"borrow|loan|patron|renew|rental|checked.?out|issue.?d|\bdue\b", re.IGNORECASE)
-NO_BRANCH = "(no branch)"
 TITLED_LOG = replace(forms.DATED_LOG, optional=(*forms.DATED_LOG.optional, "title"), names=forms.LOG.names)
 
 
@@ -100,7 +99,7 @@ def read_export(config: Config) -> Export:
         "more copies out than owned": beyond,
     }
     is_plain = len(log.users) > 0 and "item" in table.headers and not {"renewal", "copy"} & table.headers.keys()
-    problems, catalogue = _problems(table, faults), read_catalogue(config, log.shelves["item"].unique().astype(object))
+    problems, catalogue = _problems(table, faults), load_items(config, log.shelves["item"].unique().astype(object))
     return Export(log, titles | catalogue.titles, problems, [*table.notes, *catalogue.notes], stock.doubts, is_plain)
 
 

@@ -10,11 +10,10 @@ from simulation.clock import TICKS_PER_DAY
 from simulation.config import Config
 from simulation.config.fit import Found
 from simulation.data.joins import join, places
+from simulation.data.loading import load_items
 from simulation.data.statuses import withdrawn
-from simulation.scenario.reading import read_copies
+from simulation.scenario.reading import UNSTEADINESS, branches_of, read_copies, read_demand
 from simulation.scenario.stock import loan_lengths, spread_copies
-from simulation.studies.fit.catalogue import read_catalogue
-from simulation.studies.fit.reading import NO_BRANCH
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.outlook import Outlook, counted_loans, patience_days
 from simulation.studies.inventory.promise import promised
@@ -22,9 +21,7 @@ from simulation.studies.inventory.queueing import Floats, Wholes
 from simulation.studies.plan.situation import Situation
 from simulation.tables import Table, forms, read_table
 
-FORECAST = replace(
-    forms.DEMAND, optional=("branch", "title"), keeps_other_columns=True, names=forms.DEMAND.names | {"title": "title"}
-)
+FORECAST = replace(forms.DEMAND, optional=("branch", "title"), names=forms.DEMAND.names | {"title": "title"})
 EVIDENCE = "at_least recent_days recent_rows recent_days_out recent_holds recent_most_out never_returned".split()
 FEW_LOANS = 20
 
@@ -35,7 +32,7 @@ class Forecasted(Situation):
         self.year = found.open_days
         self.notes: list[str] = []
         shelves = self._with_stock(config, self._forecast(config))
-        catalogue = read_catalogue(config, shelves["item"].unique().astype(object))
+        catalogue = load_items(config, shelves["item"].unique().astype(object))
         self.notes += catalogue.notes
         shelves["title"] = shelves["item"].map(catalogue.titles).astype("string").fillna(shelves["title"])
         columns = (shelves[name].to_numpy(float) for name in ("demand_per_day", "uncertainty", "peakedness"))
@@ -84,15 +81,13 @@ class Forecasted(Situation):
         yield f"The demand level is the fitted one, for the {self._horizon:g} days after the log."
 
     def _forecast(self, config: Config) -> pd.DataFrame:
-        assert config.direct is not None
-        table = read_table(config.direct.file, FORECAST, "direct.file", config.data, config.direct)
-        table.refuse(table["per_day"] < 0, "per_day", "should be 0 or more")
+        table, unsteadiness = read_demand(config, FORECAST)
         if not table["per_day"].any():
             raise config.error("direct.file", "has no demand, so there is nothing to plan for.")
         self.notes += table.notes
         shelves = _shelves_of(table).assign(demand_per_day=table["per_day"], title=table.columns.get("title"))
-        for name, least in (("uncertainty", 0.0), ("peakedness", 1.0)):
-            shelves[name] = np.fmax(table.others.get(name, least), least)
+        for name, (steady, _) in UNSTEADINESS.items():
+            shelves[name] = unsteadiness.get(name, steady)
         shelves = shelves.assign(**{name: table.others[name] for name in EVIDENCE if name in table.others})
         keys = list(_shelves_of(table))
         if (repeated := shelves.duplicated(keys)).any():
@@ -137,7 +132,5 @@ class Forecasted(Situation):
 
 
 def _shelves_of(table: Table) -> pd.DataFrame:
-    names = {
-        role: np.append(table.ids[role], NO_BRANCH)[table[role]] for role in ("item", "branch") if role in table.columns
-    }
-    return pd.DataFrame(names)
+    shelves = pd.DataFrame({"item": table.ids["item"][table["item"]]})
+    return shelves.assign(branch=branches_of(table)) if "branch" in table.columns else shelves

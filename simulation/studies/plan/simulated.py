@@ -9,6 +9,7 @@ from simulation.config import Config
 from simulation.config.fields import MAX_COPIES
 from simulation.experiment.session import Session
 from simulation.results.statistics import summarise
+from simulation.scenario.branches import shelves_of
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.outlook import patience_days
 from simulation.studies.inventory.queueing import Demand, Floats, Margins, Wholes
@@ -28,10 +29,13 @@ class Simulated(Situation):
         self._simulated: dict[bytes, pd.DataFrame] = {}
         market = self.scenario.market
         demand, self._offered = self._measure_demand()
-        shelves = pd.DataFrame({"item": market.items, "today": self.scenario.copies, "demand_per_day": demand})
-        shelves["title"] = shelves["item"].map(market.titles).astype("string")
+        shelves = shelves_of(market).assign(today=self.scenario.copies, demand_per_day=demand)
+        shelves["title"] = pd.Series(market.items).map(market.titles).astype("string")
+        costs = (
+            dict(zip(shelves["item"], market.attribute("cost"), strict=True)) if "cost" in market.attributes else None
+        )
         margins = self._margins(demand, np.arange(len(demand)))
-        super().__init__(self.scenario.config, shelves, margins, market.attributes.get("cost"))
+        super().__init__(self.scenario.config, shelves, margins, costs)
 
     def pooled_fill_rate(self) -> float:
         _, firsts, items = np.unique(pd.factorize(self.shelves["item"])[0], return_index=True, return_inverse=True)
