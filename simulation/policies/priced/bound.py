@@ -27,20 +27,26 @@ def bound(scenario: Scenario) -> Bound:
     if reason := _obstacle(scenario):
         return Bound(np.nan, f"No bound: {reason}.")
     config, stock = scenario.config, scenario.config.stock
-    days = config.days - config.warmup_days
     total = fluid_ceiling(scenario)
     if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
-        total = min(total, decomposed_ceiling(scenario, days))
-    return Bound(total / (scenario.per_day * days) if scenario.objective == "value" else total)
+        total = min(total, decomposed_ceiling(scenario, config.days - config.warmup_days))
+    return Bound(total / _visits(scenario) if scenario.objective == "value" else total)
 
 
 def fluid_ceiling(scenario: Scenario) -> float:
     """The most reward in the measured days, if demand only had to match supply on average."""
-    config, users = scenario.config, np.flatnonzero(scenario.user_shares)
-    visits = scenario.per_day * (config.days - config.warmup_days)
-    supply, direct = _supply(scenario) / visits, scenario.direct_demand / scenario.per_day
-    program = Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
-    return program.ceiling(program.best_prices())[0] * visits
+    program = fluid_program(scenario)
+    return program.ceiling(program.best_prices())[0] * _visits(scenario)
+
+
+def fluid_program(scenario: Scenario) -> Allocation:
+    users = np.flatnonzero(scenario.user_shares)
+    supply, direct = _supply(scenario) / _visits(scenario), scenario.direct_demand / scenario.per_day
+    return Allocation(customers_of(scenario), users, scenario.user_shares[users], supply, direct)
+
+
+def _visits(scenario: Scenario) -> float:
+    return scenario.per_day * (scenario.config.days - scenario.config.warmup_days)
 
 
 def _supply(scenario: Scenario) -> Floats:
