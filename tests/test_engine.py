@@ -110,6 +110,14 @@ def test_each_item_has_the_loans_that_its_own_rows_give():
         assert set.union(*gaps) == lengths and all(gaps)
 
 
+def test_scores_of_any_size_give_the_same_run():
+    config = world({"policies": BUILT_IN})
+    scores = config["data"]["scores"]
+    huge = scores.assign(score=scores["score"] / scores["score"].abs().max() * 1.7e308)
+    usual, scaled = (simulation.run(config, {"data.scores": each}).runs for each in (scores, huge))
+    pd.testing.assert_frame_equal(usual, scaled)
+
+
 def test_a_run_of_no_time_is_refused():
     with pytest.raises(simulation.InputError, match="at least a second"):
         simulation.run(one_item({"days": 1e-12}))

@@ -111,3 +111,22 @@ def test_no_scores_give_an_empty_ranking():
 def test_bad_arguments_are_named(arguments, words):
     with pytest.raises(InputError, match=words):
         rerank([1, 2], **arguments)
+
+
+@pytest.mark.parametrize("scale", [1e308, 1e-310])
+def test_the_size_of_the_numbers_changes_nothing(scale):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        scores, mainstream, budget = rng.uniform(-1, 1, 9), rng.uniform(-1, 1, 9), rng.uniform(-1, 1)
+        pressure = rng.random(9) if rng.random() < 0.5 else None
+        usual = rerank(scores, pressure, relevant=4, mainstream=mainstream, budget=budget)
+        scaled = rerank(scores * scale, pressure, relevant=4, mainstream=mainstream * scale, budget=budget * scale)
+        assert (scaled.order.tolist(), scaled.relaxed) == (usual.order.tolist(), usual.relaxed)
+    assert rerank([3, 2, 1], mainstream=[-1e308, 0.5, 1e308], budget=-1e308).weights.tolist() == [1, 0, 0]
+    assert rerank([3, 2, 1], mainstream=[1, 2e-308, 1e-308], budget=-np.inf).weights.sum() == 1
+
+
+def test_among_many_tied_scores_the_least_mainstream_get_the_weight():
+    mainstream = np.random.default_rng(0).permutation(100_000) / 100_000
+    ranking = rerank(np.ones(100_000), np.zeros(100_000), alpha=1, relevant=1000, mainstream=mainstream, budget=0.1)
+    assert np.array_equal(ranking.weights > 0, mainstream < 0.01)

@@ -61,9 +61,10 @@ class Candidates:
     def from_scores(cls, offsets: NDArray[np.int64], items: NDArray[np.int32], scores: NDArray[np.float64]) -> Self:
         """Turn ranked scores into gains, in place, since the table may be most of the memory in use."""
         lowest, highest = (float(scores.min()), float(scores.max())) if scores.size else (0.0, 0.0)
-        if highest > lowest:
-            scores -= lowest
-            scores /= highest - lowest
+        if highest / 2 > lowest / 2:
+            scores /= 2  # Halving rounds nothing, and the whole range may be more than a float holds.
+            scores -= lowest / 2
+            scores /= highest / 2 - lowest / 2
         else:
             scores[:] = 1.0
         return cls(offsets, items, scores, lowest, highest)
@@ -74,8 +75,8 @@ class Candidates:
 
     def gain_of(self, score: float) -> float:
         """The least gain of a candidate that scores at least `score`."""
-        if self.highest > self.lowest:
-            return (score - self.lowest) / (self.highest - self.lowest)
+        if self.highest / 2 > self.lowest / 2:
+            return (score / 2 - self.lowest / 2) / (self.highest / 2 - self.lowest / 2)
         return 1.0 if score <= self.highest else np.inf
 
 

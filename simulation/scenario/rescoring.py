@@ -36,7 +36,7 @@ def rescored(scenario: Scenario, scores: Any) -> Candidates:
     kept = ~np.isin(users, new["user"])
     users = np.concatenate((users[kept], new["user"]))
     items = np.concatenate((old.items[kept], new["item"])).astype(np.int32)
-    values = np.concatenate((old.lowest + old.gains[kept] * (old.highest - old.lowest), new["score"]))
+    values = np.concatenate((old.lowest * (1 - old.gains[kept]) + old.highest * old.gains[kept], new["score"]))
     order = np.argsort(users, kind="stable")
     offsets = np.append(0, np.bincount(users, minlength=len(market.users)).cumsum())
     return Candidates.from_scores(offsets, items[order], values[order])

@@ -1,12 +1,14 @@
 """The program for arrays in any order, as `simulation.rerank` takes them."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from simulation.compiled import Floats, Places, kernel
 from simulation.engine.ordering import KEY, SAME_KEY, SAME_WEIGHT, WEIGHT
 from simulation.policies.constrained.program import room, solve
-from simulation.policies.constrained.work import GAIN, MAINSTREAM, ROOM, ROWS, list_by_weight
+from simulation.policies.constrained.work import GAIN, MAINSTREAM, ROOM, ROWS, SUMS, list_by_weight
 
 MET, RELAXED, NOT_FINITE = 0, 1, 2
 # Up to here, comparing every pair in vector registers beats a sort's mispredicted branches.
@@ -32,12 +34,13 @@ def rerank_arrays(
         finite &= np.isfinite(scores[place]) & np.isfinite(pressure[place]) & np.isfinite(mainstream[place])
     if not finite:
         return NOT_FINITE
-    given = _falling(scores)
+    given = falling(scores)
     work = np.empty((ROWS, count + 1))
-    lowest = scores[given[count - 1]]
+    for_scores, for_mainstream = _safe_scale(scores), _safe_scale(mainstream)
+    lowest, budget = scores[given[count - 1]] * for_scores, budget * for_mainstream
     for place in range(count):
-        work[GAIN, place] = scores[given[place]] - lowest
-        work[MAINSTREAM, place] = mainstream[given[place]]
+        work[GAIN, place] = scores[given[place]] * for_scores - lowest
+        work[MAINSTREAM, place] = mainstream[given[place]] * for_mainstream
         work[ROOM, place] = pressure[given[place]]
     for place in range(count):
         work[ROOM, place] = room(work[ROOM, place], c)
@@ -46,15 +49,24 @@ def rerank_arrays(
     if count <= FEW:
         list_by_weight(work, count, listed, count, keyed)
     else:
-        listed = _falling(_snapped(work[KEY, :count], SAME_KEY) if keyed else np.zeros(count))
-        listed = listed[_falling(_snapped(work[WEIGHT, :count], SAME_WEIGHT)[listed])]
+        listed = falling(_snapped(work[KEY, :count], SAME_KEY) if keyed else np.zeros(count))
+        listed = listed[falling(_snapped(work[WEIGHT, :count], SAME_WEIGHT)[listed])]
     for place in range(count):
         order[place], weights[given[place]] = given[listed[place]], work[WEIGHT, place]
     return RELAXED if relaxed else MET
 
 
+@kernel(fastmath=SUMS)
+def _safe_scale(values: Floats) -> float:
+    """A power of 2, which rounds nothing, that keeps sums and ratios of the values from overflowing."""
+    largest = 0.0
+    for value in values:
+        largest = abs(value) if abs(value) > largest else largest
+    return 1.0 if 1e-50 < largest < 1e50 else math.ldexp(1.0, min(-math.frexp(largest)[1], 1000))
+
+
 @kernel
-def _falling(values: Floats) -> Places:
+def falling(values: Floats) -> Places:
     """The places of `values` from highest to lowest, stably."""
     count = len(values)
     order = np.arange(count, dtype=np.uint32)
@@ -79,7 +91,7 @@ def _falling(values: Floats) -> Places:
 def _snapped(values: Floats, tie: float) -> Floats:
     """The values, with those within `tie` of one another made equal."""
     snapped, level = np.empty_like(values), np.inf
-    for place in _falling(values):
+    for place in falling(values):
         level = values[place] if values[place] < level - tie else level
         snapped[place] = level
     return snapped

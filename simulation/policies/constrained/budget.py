@@ -31,6 +31,9 @@ from simulation.policies.constrained.work import (
     weighted_sum,
 )
 
+# Dividing by less of the largest mainstream score than this could overflow.
+NO_DIFFERENCE = 1e-100
+
 
 @kernel
 def meet_uncapped(work: Floats, count: int, budget: float, largest: float, spare: Places) -> tuple[float, bool]:
@@ -72,7 +75,7 @@ def meet(
     copy_row(work, AFTER, UNDER, count)
     price = 0.0
     for _ in range(100 + count):
-        price = _price_of_indifference(work, gain, cost, count)
+        price = _price_of_indifference(work, gain, cost, count, largest)
         set_keys(work, gain, cost, count, price)
         _fill_by_key(work, cost, count, SAME_KEY * (work[gain, 0] + price * largest), spare)
         if weighted_sum(work, AFTER, cost, count) > budget + slack:
@@ -93,7 +96,7 @@ def meet(
 
 
 @kernel(fastmath=SUMS)
-def _price_of_indifference(work: Floats, gain: int, cost: int, count: int) -> float:
+def _price_of_indifference(work: Floats, gain: int, cost: int, count: int, largest: float) -> float:
     # Measured from an item that differs, rounding in the weights cannot tilt the slope.
     origin = 0
     while origin < count - 1 and abs(work[OVER, origin] - work[UNDER, origin]) <= SAME_WEIGHT:
@@ -105,7 +108,7 @@ def _price_of_indifference(work: Floats, gain: int, cost: int, count: int) -> fl
         change = change if abs(change) > SAME_WEIGHT else 0.0
         gained += change * _minus(work[gain, place], base_gain)
         spent += change * _minus(work[cost, place], base_cost)
-    return max(gained / spent, 0.0) if spent > 0 else 0.0
+    return max(gained / spent, 0.0) if spent > NO_DIFFERENCE * largest else 0.0
 
 
 @kernel(fastmath=False)
@@ -127,28 +130,33 @@ def _least_price_of(work: Floats, gain: int, cost: int, count: int, largest: flo
             inside, worst = (place, held) if held < worst else (inside, worst)
             outside, best = (place, free) if free > best else (outside, best)
         dearer = work[cost, outside] - work[cost, inside]
-        if best <= worst + SAME_KEY * (work[gain, 0] + price * largest) or dearer <= 0:
+        if best <= worst + SAME_KEY * (work[gain, 0] + price * largest) or dearer <= NO_DIFFERENCE * largest:
             return price
-        price = (work[gain, outside] - work[gain, inside]) / dearer
+        price, before = (work[gain, outside] - work[gain, inside]) / dearer, price
+        if price <= before:
+            return before
 
 
 @kernel
 def _fill_by_key(work: Floats, cost: int, count: int, tie: float, tied: Places) -> None:
     """Fill by falling KEY twice: ties to the more mainstream in BEFORE, and to the less in AFTER."""
-    edge = _edge(work, count)
+    edge = edge_of_fill(work, count)
     left = 1 - _give_caps_above(work, count, edge + tie)
     size = select(work, KEY, count, edge - tie, edge + tie, tied, NONE_YET)
     for row, sign in ((BEFORE, 1.0), (AFTER, -1.0)):
-        for turn in range(1, size):
-            place, at = tied[turn], turn
-            while at > 0:
-                other = tied[at - 1]
-                lead, same = sign * (work[cost, place] - work[cost, other]), SAME_KEY * abs(work[cost, other])
-                if lead < -same or (lead <= same and place > other):
-                    break
-                tied[at] = other
-                at -= 1
-            tied[at] = place
+        gap = size
+        while gap > 1:  # Shell's sort, since every item may tie.
+            gap = max(gap // 3, 1) | 1
+            for turn in range(gap, size):
+                place, at = tied[turn], turn
+                while at >= gap:
+                    other = tied[at - gap]
+                    lead, same = sign * (work[cost, place] - work[cost, other]), SAME_KEY * abs(work[cost, other])
+                    if lead < -same or (lead <= same and place > other):
+                        break
+                    tied[at] = other
+                    at -= gap
+                tied[at] = place
         given = 0.0
         for turn in range(size):
             work[row, tied[turn]] = portion(work[CAP, tied[turn]], left - given)
@@ -167,7 +175,7 @@ def _give_caps_above(work: Floats, count: int, edge: float) -> float:
 
 
 @kernel(fastmath=SUMS)
-def _edge(work: Floats, count: int) -> float:
+def edge_of_fill(work: Floats, count: int) -> float:
     """The key at which a fill by falling key runs out of weight (weighted quickselect)."""
     keys, caps, left = KEY, CAP, 1 - SAME_WEIGHT
     while True:

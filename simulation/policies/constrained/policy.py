@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from simulation.policies.constrained.limits import LimitedProgram
     from simulation.scenario import Scenario
 
+LARGEST = 1e50
+
 
 class Limit(Section):
     column: str
@@ -70,6 +72,9 @@ class Constrained(Policy):
     def check_data(self, dataset: Dataset) -> Iterator[Problem]:
         if self.beta is not None and dataset.history is None and "mainstream" not in dataset.attributes:
             yield "beta", "needs data.history, or a mainstream column in data.items."
+        for column in {*(limit.column for limit in self.limits), *(["mainstream"] if self.beta else [])}:
+            if max(map(abs, dataset.attributes.get(column, {}).values()), default=0) > LARGEST:
+                yield "", f"reads '{column}' in data.items, which has values past {LARGEST:g}. Rescale the column."
         for limit in self.limits:
             if limit.column not in dataset.attributes:
                 cure = suggest(limit.column, dataset.attributes) if dataset.attributes else "Add data.items."
