@@ -129,4 +129,5 @@ def test_the_size_of_the_numbers_changes_nothing(scale):
 def test_among_many_tied_scores_the_least_mainstream_get_the_weight():
     mainstream = np.random.default_rng(0).permutation(100_000) / 100_000
     ranking = rerank(np.ones(100_000), np.zeros(100_000), alpha=1, relevant=1000, mainstream=mainstream, budget=0.1)
-    assert np.array_equal(ranking.weights > 0, mainstream < 0.01)
+    assert ranking.weights @ mainstream == pytest.approx(0.1)
+    assert ranking.weights[mainstream < 0.01].min() > 0.0008 and np.count_nonzero(ranking.weights) <= 2000

@@ -1,89 +1,176 @@
-"""`constrained` with further linear limits. cvxpy prices them, and the kernel builds the list."""
+"""`constrained` with further linear limits. Their prices adjust the gains, and the usual program builds the list."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulation.compiled import Floats
-from simulation.engine.ordering import WEIGHT
+from simulation.compiled import Floats, FloatTable, Struct, kernel
+from simulation.engine import IN_PYTHON, RANKED, RELAXED, Ranker, Shop, State
+from simulation.engine.ordering import SPARE, WEIGHT
+from simulation.policies.constrained import ranker as plain
+from simulation.policies.constrained.arrays import falling
 from simulation.policies.constrained.policy import Limit
-from simulation.policies.constrained.program import fill, solve, within_budget
-from simulation.policies.constrained.reference import Program
-from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, list_by_weight
-from simulation.scenario.market import Market
+from simulation.policies.constrained.program import BREACH, fill, solve, within_budget
+from simulation.policies.constrained.ranker import Constraints, state_program
+from simulation.policies.constrained.simplex import Simplex, optimise, simplex
+from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, largest_size, list_by_weight, weighted_sum
 
 TOLERANCE = 1e-9
-# At its dual, a limit leaves two items tied. A little more settles the tie in favour of the limit.
+# At its price, a limit leaves two items tied. A little more settles the tie in favour of the limit.
 NUDGE = 1 + 1e-6
-REMEMBERED = 100_000
 
 
-class LimitedProgram:
-    def __init__(self, limits: Sequence[Limit], market: Market) -> None:
-        rows, bounds = [], []
-        for limit in limits:
-            column = np.nan_to_num(market.attribute(limit.column))
-            span = np.ptp(column) or 1.0
-            for sign, bound in ((-1, limit.min), (1, limit.max)):
-                if bound is not None:
-                    rows.append(sign * column / span)
-                    bounds.append(sign * bound / span)
-        self._rows, self._bounds = np.array(rows), np.array(bounds)
-        self._width = market.widest
-        self._programs: dict[int, Program] = {}
-        self._known: dict[int, tuple[Floats, bool]] = {}
+class Limits(Struct):
+    """Each limit is columns[limit]·w ≤ bounds[limit], over a column that is scaled to a range of 1."""
 
-    def rank(
-        self,
-        work: Floats,
-        items: NDArray[np.uint32],
-        relevant: int,
-        alpha: float,
-        budget: float,
-        order: NDArray[np.uint32],
-        most: int,
-    ) -> bool:
-        """As the kernel's `solve`, for the `items` in play. Returns whether the budget or a limit gave way."""
-        count, rows = len(items), self._rows[:, items]
-        relaxed, keyed = solve(work, count, relevant, alpha, budget, order)
-        weights = work[WEIGHT, :count]
-        if (rows @ weights <= self._bounds + TOLERANCE).all():
-            list_by_weight(work, count, order, most, keyed)
-            return relaxed
-        mainstream = work[MAINSTREAM, :count] if budget < np.inf else np.zeros(count)
-        attainable = max(budget, float(mainstream @ weights) + 1e-12) if budget < np.inf else 0.0
-        prices, breached = self._prices(work[GAIN, :count], work[CAP, :count], mainstream, attainable, rows)
+    constraints: Constraints
+    columns: FloatTable
+    """By limit and item."""
+    bounds: Floats
+    lp: Simplex
+    attainable: float
+    """For the visit in hand: the budget, raised if it had to be."""
+    prices: Floats
+    breached: bool
+    """The program's answer: each limit's dual, and whether one cannot be met."""
 
-        # The caps stand as the recommender's order set them, and are filled in the order of the adjusted gains.
-        adjusted = np.round(work[GAIN, :count] - NUDGE * prices @ rows, 12)
-        turn = np.argsort(-adjusted, kind="stable")
-        work[GAIN, :count] = adjusted[turn] - adjusted.min()
-        work[MAINSTREAM, :count], work[CAP, :count] = mainstream[turn], work[CAP, turn]
-        fill(work, count)
-        relaxed, keyed = within_budget(work, count, relevant > 0, budget, order)
-        list_by_weight(work, count, order, most, keyed)
-        order[:most] = turn[order[:most]]
-        return relaxed or breached
 
-    def _prices(
-        self, gains: Floats, caps: Floats, mainstream: Floats, budget: float, rows: Floats
-    ) -> tuple[Floats, bool]:
-        """The limits' duals. Without stock pressure a user's program seldom changes, so they are remembered."""
-        width = max(self._width, len(gains))  # Replaced candidates may be more.
-        table = np.zeros((3 + len(rows), width))  # Columns past those in play have a cap of 0.
-        table[:, : len(gains)] = gains, caps, mainstream, *rows
-        key = hash((table.tobytes(), budget))
-        if key not in self._known:
-            if len(self._known) == REMEMBERED:
-                self._known.clear()
-            if width not in self._programs:
-                self._programs[width] = Program(width, len(rows))
-            program = self._programs[width]
-            program.rows.value, program.limits.value = table[3:], self._bounds
-            program.solve(table[0], table[1], table[2], budget)
-            self._known[key] = (
-                np.array(program.further.dual_value),
-                bool((np.array(program.breach.value) > TOLERANCE).any()),
-            )
-        return self._known[key]
+def with_limits(ranker: Ranker, limits: Sequence[Limit], shop: Shop) -> Ranker:
+    columns, bounds = [], []
+    for limit in limits:
+        column = np.nan_to_num(shop.scenario.market.attribute(limit.column))
+        span = np.ptp(column) or 1.0
+        for sign, bound in ((-1, limit.min), (1, limit.max)):
+            if bound is not None:
+                # The weights sum to 1, so a shift changes nothing, and a bound out of reach is as good as another.
+                columns.append(sign * (column - column.min()) / span)
+                bounds.append(np.clip(sign * (bound - column.min()) / span, -2, 2))
+    own = Limits(constraints=ranker.memory, columns=np.array(columns), bounds=np.array(bounds), prices=len(bounds))
+
+    def on_candidates() -> None:
+        assert ranker.on_candidates is not None
+        ranker.on_candidates()
+        own.lp = simplex(len(bounds) + 2, len(shop.state.visit.items) + 2 * len(bounds) + 2)
+
+    def rank_by_cvxpy(user: int, now: int) -> int:
+        state, visit = shop.state, shop.state.visit
+        _price_by_cvxpy(state, own)
+        state.tally.relaxed += list_at_prices(state, own) == RELAXED and now >= state.warmup
+        visit.order[: visit.shown] = visit.items[visit.order[: visit.shown]]
+        return visit.shown
+
+    on_candidates()
+    hooks = {"on_stock": update_room, "on_shown": update_shown} if ranker.on_stock else {}
+    return replace(ranker, memory=own, rank=rank, rank_in_python=rank_by_cvxpy, on_candidates=on_candidates, **hooks)
+
+
+def _price_by_cvxpy(state: State, own: Limits) -> None:
+    """For the rare program on which the simplex method stalls."""
+    from simulation.policies.constrained.reference import program_of
+
+    count, work, has_budget = state.visit.in_play, own.constraints.work, own.attainable < np.inf
+    program = program_of(count, len(own.bounds))
+    program.rows.value, program.limits.value = own.columns[:, state.visit.items[:count]], own.bounds
+    mainstream = work[MAINSTREAM, :count] if has_budget else np.zeros(count)
+    program.solve(work[GAIN, :count], work[CAP, :count], mainstream, own.attainable if has_budget else 0.0)
+    own.prices[:] = program.further.dual_value
+    own.breached = bool((np.array(program.breach.value) > TOLERANCE).any())
+
+
+@kernel
+def rank(state: State, own: Limits, user: int, now: int) -> int:
+    visit, work, count = state.visit, own.constraints.work, state.visit.in_play
+    state_program(state, own.constraints, user, True)
+    budget = own.constraints.budget
+    relaxed, keyed = solve(work, count, own.constraints.relevant, own.constraints.alpha, budget, visit.order)
+    met = True
+    for limit in range(len(own.bounds)):
+        used = 0.0
+        for place in range(count):
+            own.lp.matrix[1 + limit, place] = own.columns[limit, visit.items[place]]
+            used += own.lp.matrix[1 + limit, place] * work[WEIGHT, place]
+        met &= used <= own.bounds[limit] + TOLERANCE
+    if met:
+        list_by_weight(work, count, visit.order, visit.shown, keyed)
+        return RELAXED if relaxed else RANKED
+    own.attainable = max(budget, weighted_sum(work, WEIGHT, MAINSTREAM, count) + 1e-12) if budget < np.inf else budget
+    return list_at_prices(state, own) if _price(own, count) else IN_PYTHON
+
+
+@kernel
+def _price(own: Limits, count: int) -> bool:
+    """Solve for `prices`. Row 0 is Σw = 1; each other has a slack, and a breach that costs BREACH."""
+    lp, work, limits = own.lp, own.constraints.work, len(own.bounds)
+    matrix, others = lp.matrix, limits + (own.attainable < np.inf)
+    lp.rows, lp.columns = 1 + others, count + 2 * others
+    lp.targets[0] = 1.0
+    for limit in range(limits):
+        lp.targets[1 + limit] = own.bounds[limit]
+    if others > limits:
+        scale = largest_size(work, MAINSTREAM, count) or 1.0
+        lp.targets[others] = min(own.attainable / scale, 2.0)
+        for place in range(count):
+            matrix[others, place] = work[MAINSTREAM, place] / scale
+
+    # The first basis is the fill in candidate order: the item at which that ends, and the slacks.
+    last, left = 0, 1.0 - work[CAP, 0]
+    while left > 0 and last + 1 < count:
+        last += 1
+        left -= work[CAP, last]
+    for place in range(count):
+        matrix[0, place], lp.caps[place] = 1.0, work[CAP, place]
+        lp.reduced[place] = work[GAIN, place] - work[GAIN, last]
+        lp.sides[place], lp.ends[place] = (-1.0, work[CAP, place]) if place < last else (1.0, 0.0)
+    matrix[:, count : lp.columns], lp.inverse[:] = 0.0, 0.0
+    lp.basis[0], lp.sides[last], lp.inverse[0, 0] = last, 0.0, 1.0
+    for row in range(1, lp.rows):
+        slack, breach = count + row - 1, count + others + row - 1
+        matrix[row, slack], lp.caps[slack], lp.reduced[slack], lp.sides[slack] = 1.0, 4.0, 0.0, 0.0
+        matrix[row, breach], lp.reduced[breach], lp.sides[breach] = -1.0, -BREACH, 1.0
+        lp.caps[breach] = 4.0 if row <= limits else 0.0  # The budget never gives way to a limit.
+        lp.ends[slack] = lp.ends[breach] = 0.0
+        lp.basis[row], lp.inverse[row, row], lp.inverse[row, 0] = slack, 1.0, -matrix[row, last]
+    if not optimise(lp):
+        return False
+    own.breached = False
+    for limit in range(limits):
+        own.prices[limit] = max(-lp.reduced[count + limit], 0.0)
+    for row in range(lp.rows):
+        own.breached |= lp.basis[row] >= count + others and lp.values[row] > TOLERANCE
+    return True
+
+
+@kernel
+def list_at_prices(state: State, own: Limits) -> int:
+    """The caps stand as the recommender's order set them, and are filled in the order of the adjusted gains."""
+    visit, work, count = state.visit, own.constraints.work, state.visit.in_play
+    for limit in range(len(own.prices)):
+        price = NUDGE * own.prices[limit]
+        for place in range(count):
+            work[GAIN, place] -= price * own.lp.matrix[1 + limit, place]
+    for place in range(count):
+        work[GAIN, place] = np.rint(work[GAIN, place] * 1e12) / 1e12
+    turn = falling(work[GAIN, :count])
+    lowest = work[GAIN, turn[count - 1]]
+    for row in (GAIN, MAINSTREAM, CAP):
+        for place in range(count):
+            work[SPARE, place] = work[row, turn[place]]
+        for place in range(count):
+            work[row, place] = work[SPARE, place] - (lowest if row == GAIN else 0.0)
+    fill(work, count)
+    relaxed, keyed = within_budget(work, count, own.constraints.relevant > 0, own.constraints.budget, visit.order)
+    list_by_weight(work, count, visit.order, visit.shown, keyed)
+    for position in range(visit.shown):
+        visit.order[position] = turn[visit.order[position]]
+    return RELAXED if relaxed or own.breached else RANKED
+
+
+@kernel
+def update_room(state: State, own: Limits, item: int, now: int) -> int:
+    return plain.update_room(state, own.constraints, item, now)
+
+
+@kernel
+def update_shown(state: State, own: Limits, user: int, now: int) -> int:
+    return plain.update_shown(state, own.constraints, user, now)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from simulation.config import Config
     from simulation.data.dataset import Dataset
     from simulation.engine import Ranker, Shop
-    from simulation.policies.constrained.limits import LimitedProgram
     from simulation.scenario import Scenario
 
 LARGEST = 1e50
@@ -62,7 +61,7 @@ class Constrained(Policy):
         return ranges
 
     def effort(self, visits: float) -> float:
-        return super().effort(500 * visits if self.limits else visits)
+        return super().effort(10 * visits if self.limits else visits)
 
     def conflicts(self, config: Config) -> Iterator[Problem]:
         # An item table may give the mainstream scores; that is checked once it is read.
@@ -90,17 +89,14 @@ class Constrained(Policy):
                 item = market.items[market.candidates.items[blank.argmax()]]
                 yield "limits", f"names '{limit.column}', which data.items leaves blank for '{item}'."
 
-    def prepare(self, scenario: Scenario) -> LimitedProgram | None:
-        if not self.limits:
-            return None
-        from simulation.policies.constrained.limits import LimitedProgram
-
-        return LimitedProgram(self.limits, scenario.market)
-
-    def start(self, shop: Shop, prepared: LimitedProgram | None) -> Ranker:
+    def start(self, shop: Shop, prepared: None) -> Ranker:
         from simulation.policies.constrained.ranker import ranker
 
-        return ranker(self, shop, prepared)
+        if not self.limits:
+            return ranker(self, shop)
+        from simulation.policies.constrained.limits import with_limits
+
+        return with_limits(ranker(self, shop), self.limits, shop)
 
     def columns(self, shop: Shop) -> dict[str, float]:
         """The mean of each limited column over the slots shown."""

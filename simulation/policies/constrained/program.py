@@ -13,6 +13,8 @@ from simulation.policies.constrained.budget import meet, meet_uncapped
 from simulation.policies.constrained.work import CAP, GAIN, MAINSTREAM, ROOM, SUMS, largest_size, portion, weighted_sum
 
 EPSILON = 1e-6
+# What it costs to break a further limit by its column's whole range, in gains.
+BREACH = 1e3
 
 
 @kernel(inline="always")

@@ -1,17 +1,12 @@
 """`constrained` in a run: keep each item's pressure up to date, and solve the program at each visit."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from simulation.compiled import Floats, FloatTable, Struct, kernel
-from simulation.engine import IN_PYTHON, RANKED, RELAXED, Ranker, Shop, State
+from simulation.engine import RANKED, RELAXED, Ranker, Shop, State
 from simulation.policies.constrained.policy import Constrained
 from simulation.policies.constrained.program import room, solve
 from simulation.policies.constrained.work import GAIN, MAINSTREAM, ROOM, ROWS, list_by_weight
-
-if TYPE_CHECKING:
-    from simulation.policies.constrained.limits import LimitedProgram
 
 
 class Constraints(Struct):
@@ -31,15 +26,13 @@ class Constraints(Struct):
     mainstream: Floats
     tastes: Floats
     """The mainstream scores of the items, and of the users."""
-    limited: bool
-    """Whether there are further limits."""
     work: FloatTable
     relevant: int
     budget: float
     """For the visit in hand."""
 
 
-def ranker(policy: Constrained, shop: Shop, limits: "LimitedProgram | None") -> Ranker:
+def ranker(policy: Constrained, shop: Shop) -> Ranker:
     config, market, state = shop.scenario.config, shop.scenario.market, shop.state
     own = Constraints(
         alpha=policy.alpha,
@@ -49,7 +42,6 @@ def ranker(policy: Constrained, shop: Shop, limits: "LimitedProgram | None") -> 
         rooms=len(market.items),
         top=config.relevant_top,
         beta=policy.beta or np.inf,
-        limited=limits is not None,
     )
     if policy.beta is not None:
         assert market.mainstream is not None and market.mainstream_taste is not None
@@ -59,22 +51,12 @@ def ranker(policy: Constrained, shop: Shop, limits: "LimitedProgram | None") -> 
         own.work = np.zeros((ROWS, len(state.visit.items)))
         own.min_gain = shop.scenario.market.candidates.gain_of(config.relevant.min_score or 0)
 
-    def rank_within_limits(user: int, now: int) -> int:
-        assert limits is not None
-        visit = state.visit
-        items, order, shown = visit.items[: visit.in_play], visit.order, visit.shown
-        relaxed = limits.rank(own.work, items, own.relevant, own.alpha, own.budget, order, shown)
-        state.tally.relaxed += relaxed and now >= state.warmup
-        order[:shown] = items[order[:shown]]
-        return shown
-
     on_candidates()
     return Ranker(
         own,
         rank,
         on_stock=update_room if own.capped else None,
         on_shown=update_shown if own.capped else None,
-        rank_in_python=rank_within_limits,
         on_candidates=on_candidates,
     )
 
@@ -102,8 +84,9 @@ def update_shown(state: State, own: Constraints, user: int, now: int) -> int:
     return 0
 
 
-@kernel
-def rank(state: State, own: Constraints, user: int, now: int) -> int:
+@kernel(inline="always")
+def state_program(state: State, own: Constraints, user: int, with_gains: bool) -> None:
+    """Fill `work`, `relevant` and `budget` for the items in play."""
     visit, work, gains = state.visit, own.work, state.table.gains
     items, slots, count = visit.items, visit.slots, visit.in_play
     relevant, budget = 0, np.inf
@@ -118,12 +101,16 @@ def rank(state: State, own: Constraints, user: int, now: int) -> int:
         budget, mainstream = own.beta * own.tastes[user], own.mainstream
         for place in range(count):
             work[MAINSTREAM, place] = mainstream[items[place]]
-    if own.limited or own.beta < np.inf:
+    if with_gains or own.beta < np.inf:
         for place in range(count):
             work[GAIN, place] = gains[slots[place]]
-    if own.limited:
-        own.relevant, own.budget = relevant, budget
-        return IN_PYTHON
-    relaxed, keyed = solve(work, count, relevant, own.alpha, budget, visit.order)
-    list_by_weight(work, count, visit.order, visit.shown, keyed)
+    own.relevant, own.budget = relevant, budget
+
+
+@kernel
+def rank(state: State, own: Constraints, user: int, now: int) -> int:
+    visit = state.visit
+    state_program(state, own, user, False)
+    relaxed, keyed = solve(own.work, visit.in_play, own.relevant, own.alpha, own.budget, visit.order)
+    list_by_weight(own.work, visit.in_play, visit.order, visit.shown, keyed)
     return RELAXED if relaxed else RANKED

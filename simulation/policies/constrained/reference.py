@@ -1,4 +1,4 @@
-"""The `constrained` program as cvxpy states it: the reference for the kernel, and the solver of further limits."""
+"""The `constrained` program as cvxpy states it: the reference for the kernels, and their last resort."""
 
 from functools import lru_cache
 from threading import get_ident
@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simulation.compiled import Floats
-from simulation.policies.constrained.program import EPSILON
+from simulation.policies.constrained.program import BREACH, EPSILON
 from simulation.policies.constrained.ranking import checked
-
-# What it costs to break a limit by its column's whole range, in gains.
-BREACH = 1e3
 
 
 class Program:
@@ -49,9 +46,14 @@ class Program:
         return np.asarray(self.weights.value)
 
 
+def program_of(count: int, limits: int = 0) -> Program:
+    """A program of this size that no other thread is using."""
+    return _program(count, limits, get_ident())
+
+
 @lru_cache(32)
-def _program(count: int, thread: int) -> Program:
-    return Program(count)
+def _program(count: int, limits: int, thread: int) -> Program:
+    return Program(count, limits)
 
 
 def reference_weights(
@@ -76,7 +78,7 @@ def reference_weights(
         best = np.argsort(-scores, kind="stable")[: int(relevant)]
         low, high = 1 / np.sum(1 / s), 1 / np.sum(1 / s[best])
         caps = (low + alpha * (high - low)) / s
-    program, unused = _program(len(scores), get_ident()), np.zeros(len(scores))
+    program, unused = program_of(len(scores)), np.zeros(len(scores))
     if budget is None or budget == np.inf:
         return program.solve(scores, caps, unused, 0.0)
     least = float(mainstreams @ program.solve(-mainstreams, caps, unused, 0.0))
