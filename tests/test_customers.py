@@ -236,11 +236,12 @@ def test_the_relevant_candidates_follow_the_length_of_the_list():
 @pytest.mark.parametrize(("keys", "per_day"), [({}, 20), ({"direct.share": 0.5}, 10), ({"arrivals.per_day": 7}, 7)])
 def test_a_dated_log_gives_the_traffic(keys, per_day):
     rng = np.random.default_rng(0)
-    # Six loans a day for the last year, after a slower one; and as many renewals.
-    days = np.concatenate((np.arange(365), np.arange(365, 730).repeat(6)))
+    # Six loans a day for the last 400 days, after a slower year; and as many renewals.
+    days = np.concatenate((np.arange(365), np.arange(365, 765).repeat(6)))
     log = pd.DataFrame({"user": rng.integers(0, 90, len(days)), "item": rng.integers(0, 70, len(days))})
     log["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
     log = pd.concat([log.assign(renewal=False), log.assign(renewal=True)])
+    log.iloc[0, 2] = pd.Timestamp("2201-01-01")  # A slip of the finger.
     assert Simulation({"data": {"log": log}}, "hide", overrides=keys).scenario.per_day == per_day
     assert Simulation({"data": {"log": log[["user", "item"]]}}, "hide").scenario.per_day == 500
 

@@ -14,7 +14,7 @@ from simulation.recommenders import BARE_SCORES, Appetite, candidates_from, fit_
 from simulation.scenario.appetites import read_appetites
 from simulation.scenario.branches import branch_names, by_branch, config_by_branch
 from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
-from simulation.scenario.defaults import settled, takes_per_day, takes_traffic_from_log
+from simulation.scenario.defaults import recent_takes, settled, takes_traffic_from_log
 from simulation.scenario.files import Files
 from simulation.scenario.market import Market
 from simulation.scenario.reading import read_files
@@ -73,7 +73,7 @@ class ScenarioBuilder:
             config, self._notes[note] = config_by_branch(config, names), None
         takes = None
         if takes_traffic_from_log(config):
-            takes = self._once(("takes", id(dataset)), lambda: takes_per_day(config))
+            takes = self._once(("takes", id(dataset)), lambda: recent_takes(config))
         config, notes = settled(Scenario(config, market, files), takes)
         scenario = Scenario(config, market, files)
         check_scenario(scenario)

@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,12 +23,19 @@ LEAST_STEERED = 0.2
 TAKES = replace(forms.LOG, optional=(*forms.LOG.optional, "time", "renewal"))
 
 
+class Takes(NamedTuple):
+    per_day: float
+    """Loans or sales, lately."""
+    source: str
+    """What was read, in words."""
+
+
 def takes_traffic_from_log(config: Config) -> bool:
     return config.data.log is not None and config.arrivals.leaves_open("per_day")
 
 
-def takes_per_day(config: Config) -> float | None:
-    """Loans or sales a day in `data.log`, lately. None if it has no dates."""
+def recent_takes(config: Config) -> Takes | None:
+    """None if `data.log` has no dates."""
     try:
         table = read_log_table(config, TAKES)
     except InputError as error:
@@ -40,11 +46,14 @@ def takes_per_day(config: Config) -> float | None:
     days = days[~np.isnan(days) & ~table.columns.get("renewal", np.False_)]
     if not len(days):
         return None
-    span = min(days.max() - days.min() + 1, RECENT_DAYS)
-    return float((days > days.max() - span).sum() / span)
+    # The outermost rows are left out, so that a mistyped year stretches nothing.
+    first, last = np.quantile(days, 0.01, method="lower"), np.quantile(days, 0.99, method="higher")
+    first = max(first, last - RECENT_DAYS + 1)
+    per_day = float(((days >= first) & (days <= last)).sum() / (last - first + 1))
+    return Takes(per_day, f"By its column '{table.headers['time']}', the log has {table.contents()}")
 
 
-def settled(scenario: Scenario, takes: float | None) -> tuple[Config, list[str]]:
+def settled(scenario: Scenario, takes: Takes | None) -> tuple[Config, list[str]]:
     """The scenario's config with a value for each key that it leaves open, and notes on those values."""
     config, keys, notes = scenario.config, dict[str, Any](), []
     if config.leaves_open("objective"):
@@ -56,13 +65,13 @@ def settled(scenario: Scenario, takes: float | None) -> tuple[Config, list[str]]
             keys["days"] = config.days  # A replay has no more visits to give.
         keys["warmup_days"] = min(needed, keys["days"] / 2)
     if config.arrivals.leaves_open("per_day"):
-        per_day = config.arrivals.per_day if takes is None else _visits_per_day(scenario, takes)
+        per_day = config.arrivals.per_day if takes is None else _visits_per_day(scenario, takes.per_day)
         keys["arrivals"] = config.arrivals.model_copy(update={"per_day": per_day})
         if takes is not None:
-            name = Path(config.data.log).name if isinstance(config.data.log, Path) else "The log"
             notes.append(
-                f"{name} has {takes:,.3g} loans or sales a day. To draw as many, the run has {per_day:,.6g} visits a "
-                f"day, each of which draws {config.choice.rate:g}. To change that, set arrivals.per_day."
+                f"{takes.source}: lately {float(f'{takes.per_day:.3g}'):,g} loans or sales a day. To draw as many, "
+                f"the run has {per_day:,.10g} visits a day, each of which draws {config.choice.rate:g}. To change "
+                "that, set arrivals.per_day."
             )
     return config.model_copy(update={"days": config.days} | keys), notes
 
