@@ -30,7 +30,6 @@ from simulation.config.own import Metric, Process
 from simulation.config.plan import Plan
 from simulation.config.policies import NEEDS_HISTORY
 from simulation.config.recommender import Recommender
-from simulation.config.registry import POLICIES
 from simulation.config.stock import Stock
 from simulation.config.tune import Tune
 from simulation.errors import InputError, suggest
@@ -165,8 +164,7 @@ class Config(Section):
 
     def own_code(self, label: str) -> dict[str, Any]:
         """The users' own code that one policy's runs use, as import paths or objects, by dotted key."""
-        policy = self.policies[label].name
-        code = {} if isinstance(policy, str) and policy in POLICIES else {f"policies.{label}.name": policy}
+        code = {f"policies.{label}.{key}": each for key, each in self.policies[label].own_code().items()}
         if self.choice.is_own:
             code["choice.model"] = self.choice.model
         code |= {f"processes.{at}.name": process.name for at, process in enumerate(self.processes)}

@@ -8,7 +8,9 @@ from typing import Any
 from simulation.config.experiment import Config
 from simulation.config.fields import Section, anchored, is_frame
 
-_CODE_KEY = re.compile(r"choice\.model|processes(\.\d+)?(\.name)?|(policies|metrics)\.[^.]+(\.name)?")
+_CODE_KEY = re.compile(
+    r"choice\.model|recommender(\.name)?|processes(\.\d+)?(\.name)?|(policies|metrics)\.[^.]+(\.name|\.act)?"
+)
 _FILE_KEYS = "data.ratings data.scores data.log data.history data.items stock.copies stock.loan_days".split()
 _FILE_KEYS.append("choice.appetite")
 
@@ -51,8 +53,9 @@ def standalone(config: Config, given_only: bool = False) -> dict[str, Any]:
         *document.get("policies", {}).values(),
         *document.get("metrics", {}).values(),
         *document.get("processes", ()),
+        document.get("recommender", {}),
     ]
-    for section, key in [*((each, "name") for each in named), (document.get("choice", {}), "model")]:
+    for section, key in [*((each, key) for each in named for key in ("name", "act")), (document.get("choice", {}), "model")]:
         if key in section:
             section[key] = _absolute_code(section[key], config.folder)
     for key, values in document.get("sweep", {}).items():

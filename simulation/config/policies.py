@@ -41,6 +41,10 @@ class Policy(Section):
         """Whether the `relevant` section affects it."""
         return False
 
+    def own_code(self) -> dict[str, Any]:
+        """The users' own code that it calls, by its key within the policy."""
+        return {}
+
     def tuning_ranges(self) -> dict[str, tuple[float, float]]:
         """The settings that `tune` searches by default."""
         return {}

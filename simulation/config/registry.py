@@ -14,6 +14,7 @@ POLICIES = {
     "priced": "policies.priced.policy:Priced",
     "shuffle": "policies.shuffle:Shuffle",
     "no_lists": "policies.no_lists:NoLists",
+    "agent": "policies.agent.policy:Agent",
 }
 OWN_POLICY = "policies.own:OwnPolicy"
 

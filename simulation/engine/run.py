@@ -89,15 +89,8 @@ class Run(Shop):
 
     def next_visit(self) -> NextVisit | None:
         """Go on until a user waits for a list, which `show` then gives. None at the end of the run."""
-        if self._held:
-            self.show()
-        self._stepping[0] = True
-        self._drive(self._step_to_visit)
-        if not self._held:
-            self.run()
+        if not self.hold_next_visit():
             return None
-        self.gather_held()
-        self.tell_observers()
         candidates = self.in_play(self.env.tick, self._random)
         return NextVisit(candidates.user, candidates.time, candidates)
 
@@ -105,19 +98,38 @@ class Run(Shop):
         """Show these ids, or else the policy's own list, to the user who waits. Returns the events that follow."""
         if not self._held:
             raise InputError("Nobody waits for a list. Call next_visit first.")
-        now, log = self.env.tick, self.state.events
-        first, self._held_list = log.size, items is not None
+        log = self.state.events
+        first = log.size
         try:
-            if items is not None:
-                self._shown[0] = self.write_list(items)
-            self._stage[0] = GATHERED if items is None else LISTED_IN_PYTHON
-            self._settle(now, now - 1)
+            self.show_written(None if items is None else self.write_list(items))
         except BadList as error:
-            raise InputError(f"The call of show {self.describe_visit(now)} {error}.") from None
+            raise InputError(f"The call of show {self.describe_visit(self.env.tick)} {error}.") from None
+        return events_of(log.rows[first : log.size], self.scenario.market)
+
+    def hold_next_visit(self) -> bool:
+        """`next_visit`, for a caller that reads `state.visit` itself. False at the end of the run."""
+        if self._held:
+            self.show()
+        self._stepping[0] = True
+        self._drive(self._step_to_visit)
+        if not self._held:
+            self.run()
+            return False
+        self.gather_held()
+        self.tell_observers()
+        return True
+
+    def show_written(self, length: int | None) -> None:
+        """`show`, for so many item numbers that stand in `state.visit.order`, or else for the policy's own list."""
+        now, self._held_list = self.env.tick, length is not None
+        if length is not None:
+            self._shown[0] = length
+        self._stage[0] = GATHERED if length is None else LISTED_IN_PYTHON
+        try:
+            self._settle(now, now - 1)
         finally:
             self._held_list = False
         self._held = False
-        return events_of(log.rows[first : log.size], self.scenario.market)
 
     def gather_held(self) -> None:
         """Put in play the candidates of the user who waits for a list, if one does."""

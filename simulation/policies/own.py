@@ -17,6 +17,9 @@ class OwnPolicy(Policy):
     options: dict[str, Any] = {}
     """Keyword arguments for it."""
 
+    def own_code(self) -> dict[str, Any]:
+        return {"name": self.name}
+
     def effort(self, visits: float) -> float:
         return super().effort(10 * visits)
 
