@@ -55,7 +55,10 @@ def standalone(config: Config, given_only: bool = False) -> dict[str, Any]:
         *document.get("processes", ()),
         document.get("recommender", {}),
     ]
-    for section, key in [*((each, key) for each in named for key in ("name", "act")), (document.get("choice", {}), "model")]:
+    for section, key in [
+        *((each, key) for each in named for key in ("name", "act")),
+        (document.get("choice", {}), "model"),
+    ]:
         if key in section:
             section[key] = _absolute_code(section[key], config.folder)
     for key, values in document.get("sweep", {}).items():
