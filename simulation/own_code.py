@@ -1,5 +1,7 @@
 """Users' own policies, choice models, processes and metrics: find them, start them afresh, and name their mistakes."""
 
+import copy
+import hashlib
 import importlib
 import importlib.util
 import inspect
@@ -73,9 +75,12 @@ class Own:
     """A user's code for one run: a new instance of a class, or a copy of a function or object with all that it holds.
 
     `call` is the object's `method`, or else the function or object itself.
+    Code that is `to_be_saved` is watched, so that `get_state` can tell whether it has any.
     """
 
-    def __init__(self, title: str, code: Any, options: Mapping[str, Any], method: str) -> None:
+    def __init__(
+        self, title: str, code: Any, options: Mapping[str, Any], method: str, to_be_saved: bool = False
+    ) -> None:
         self._title = title
         self.instance: Any = code
         # Classes and generators make their own state at each call, and what they share with their module is meant.
@@ -93,6 +98,37 @@ class Own:
             raise self.failure("at its start", f"is no function, and has no method {method}")
         self._function = call
         self.call: Callable[..., Any] = partial(call, **options) if options else call
+        self._options = options
+        self._at_start = self._digest() if to_be_saved and not hasattr(self.instance, "get_state") else None
+
+    def get_state(self) -> Any:
+        """A copy of what its own `get_state` returns. Without that method it must be as it was at the start."""
+        has_methods = [hasattr(self.instance, name) for name in ("get_state", "set_state")]
+        if not any(has_methods) and self._digest() == self._at_start:
+            return None
+        if not all(has_methods):
+            raise self.failure(
+                "cannot be saved:",
+                "it keeps state, which would be lost. Write it as a class with both get_state(self), which returns "
+                "plain values or arrays, and set_state(self, state)",
+            )
+        try:
+            return {"own": copy.deepcopy(self.instance.get_state())}
+        except MISTAKES as error:
+            raise self.failure("in get_state", error) from error
+
+    def set_state(self, state: Any) -> None:
+        try:
+            if state is not None:
+                self.instance.set_state(state["own"])
+        except MISTAKES as error:
+            raise self.failure("in set_state", error) from error
+
+    def _digest(self) -> bytes:
+        """Of its attributes, its closure and its options, and of its globals if it is not importable."""
+        file = io.BytesIO()
+        _Copier(file).dump((self.instance, self._options))
+        return hashlib.sha256(file.getbuffer()).digest()
 
     @property
     def observe(self) -> Callable[[Any], None] | None:

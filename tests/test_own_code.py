@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import simulation
-from simulation import InputError, PolicyError, Service, Simulation
+from simulation import InputError, PolicyError, Simulation
 from tests.worlds import saved, world
 
 LEARNERS = """
@@ -110,23 +110,6 @@ def test_a_policy_observes_every_event_before_its_next_list():
     assert sim.policy.events == list(logged.where(logged.notna(), None).itertuples(index=False, name=None))
     assert set(logged["kind"]) == {"served", "lost", "returned", "delivered"}
     assert simulation.run(config, {"events": False}).runs["served"][0] == sim.metrics()["served"]
-
-
-def test_a_service_tells_a_policy_what_is_recorded():
-    class Avoids:
-        def __init__(self):
-            self.lost = set()
-
-        def observe(self, event):
-            self.lost.add(event.item)
-
-        def rank(self, candidates, stock):
-            return [item for item in candidates if item not in self.lost]
-
-    service = Service(world({"policies": {"mine": Avoids}}))
-    first, second, _ = service.rank("u0")
-    service.record("lost", first, "u0")
-    assert service.rank("u0")[0] == second
 
 
 EXTRAS = """

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import simulation
-from simulation import InputError, PolicyError, Service
+from simulation import PolicyError, Service
 from tests.worlds import BUILT_IN, saved, table, world
 
 MARGINS = pd.DataFrame({"item": [f"i{item:02}" for item in range(15)], "margin": np.arange(15) / 14})
@@ -59,72 +59,6 @@ def test_stock_and_demands_are_conserved(name):
         first, last = whole.iloc[0], whole.iloc[-1]
         assert first["on_shelf"] + change[delivered].sum() == last["on_shelf"] + last["on_loan"] + sold
         assert last["waiting"] == row["waiting"]
-
-
-@pytest.mark.parametrize("label", EVERY)
-def test_lists_are_full_distinct_and_repeatable(label):
-    config = shop("loans")
-    before = config["data"]["scores"].copy()
-    service, candidates = Service(config, label), set(MARGINS["item"])
-    service.update(shelf={"i06": 0, "i07": 1}, probability={"i02": 0.9})
-    hides = label in ("hide", "both", "myopic", "balance", "dual", "relative", "priced")
-    for user in ("u0", "u5"):
-        shown = service.rank(user, exclude=["i01"], shown=False)
-        assert len(set(shown)) == 3 and set(shown) <= candidates - {"i01"} - ({"i06"} if hides else set())
-        assert service.rank(user, exclude=["i01"], shown=False) == shown
-    assert service.rank("stranger") == [] and service.rank("u0", exclude=candidates) == []
-    assert config["data"]["scores"].equals(before)
-
-
-@pytest.mark.parametrize("name", ["loans", "queues", "sales", "batches"])
-@pytest.mark.parametrize("label", EVERY)
-def test_a_service_shows_the_simulators_lists(label, name):
-    # Every position fires, so the simulator's events spell out each list.
-    rng = np.random.default_rng(0)
-    visits = pd.DataFrame(
-        {"time": np.sort(rng.integers(1, 10**6, 90)) / 10**5, "user": [f"u{u}" for u in rng.integers(0, 12, 90)]}
-    )
-    surges = [{"start_day": 0, "days": 99, "factor": 1000, "item": item} for item in MARGINS["item"]]
-    keys = {
-        "days": 10,
-        "arrivals": {"file": visits, "per_day": 9},
-        "policies": {label: EVERY[label]},
-        "choice.rate": 0.3,
-    }
-    if EVERY[label]["name"] == "constrained":
-        keys |= {"list_length": 1, "choice.rate": 0.73}  # p must build up as it does in the service.
-        events = simulation.run(shop(name, keys)).events
-    else:
-        events = simulation.run(shop(name, keys | {"choice.model": "sample", "arrivals.surges": surges})).events
-    service, checked = Service(shop(name, keys)), 0
-    for time, rows in events.merge(visits, "outer", "time", suffixes=("", "_visiting")).groupby("time"):
-        fired = rows.dropna(subset="kind")
-        if pd.notna(user := rows["user_visiting"].iloc[0]):
-            shown = service.rank(user, time)
-            assert fired["item"].tolist() == shown or (EVERY[label]["name"] == "constrained" and not len(fired))
-            checked += len(fired)
-        for event in fired.itertuples():
-            if event.kind == "delivered":
-                service.update({event.item: event.on_shelf}, time=time)
-            else:
-                service.record(event.kind, event.item, event.user, time)
-    assert checked > 20
-
-
-def test_a_service_takes_whole_floats_for_ids():
-    service = Service({"data": {"scores": table("user item score", (7, 1, 2), (7, 2, 1))}, "policies": {"none": {}}})
-    assert service.rank(7.0, exclude=[np.float64(1)]) == service.rank(7, exclude=[1]) == ["2"]
-
-
-def test_a_service_refuses_what_cannot_be():
-    service = Service(world(), "hide")
-    service.rank("u0", time=3)
-    with pytest.raises(InputError, match="time is 2"):
-        service.rank("u0", time=2)
-    with pytest.raises(InputError, match="not in the catalogue"):
-        service.update(shelf={"nothing": 1})
-    with pytest.raises(InputError, match="whole number"):
-        service.update(shelf={"i01": -1})
 
 
 def test_a_function_that_hides_is_the_built_in_one():

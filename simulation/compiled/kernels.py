@@ -12,7 +12,7 @@ from simulation.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
 # Each file directly in these folders is a part of its own, as is each folder in them. All may call the engine.
-PARTS = (PACKAGE / "policies", PACKAGE / "choice")
+PARTS = (PACKAGE / "policies", PACKAGE / "choice", PACKAGE / "service")
 
 
 class Kernel:

@@ -106,6 +106,13 @@ class Struct(int):
         word = self.layout[name][0]
         return self._words[word : word + 1]
 
+    def lengthen(self, name: str, length: int, fill: float = 0) -> None:
+        """Replace an array by a copy with further rows of `fill`."""
+        import numpy as np
+
+        rows = getattr(self, name)
+        setattr(self, name, np.concatenate((rows, np.full(length - len(rows), fill, rows.dtype))))
+
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise TypeError(f"A {type(self).__name__} is an address in this process, and cannot be copied.")
 

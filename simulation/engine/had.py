@@ -34,7 +34,7 @@ def mark(had: Had, user: int) -> None:
         at = rows[at].next
 
 
-@kernel
+@kernel(nogil=True)
 def by_slot(had: Had, table: Table, flags: Flags) -> None:
     """Flag each slot of the table whose user has had its item."""
     for user in range(len(table.offsets) - 1):

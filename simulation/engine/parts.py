@@ -11,6 +11,7 @@ import simpy
 
 from simulation.compiled import Kernel, Struct
 from simulation.engine.views import Event
+from simulation.scenario.forecast import Forecast
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -40,6 +41,14 @@ class Ranker:
     """A user's own object for this run."""
     blame: Callable[[Exception, int], Exception] = lambda error, now: error
     """For a list from `rank_in_python` that cannot be shown, and the time: the error to raise."""
+    # Only a live service calls these.
+    on_items: Callable[[], None] | None = None
+    """The catalogue has grown: lengthen whatever goes by item. `on_stock` follows for each new one."""
+    on_forecast: Callable[[Forecast], None] | None = None
+    """The config no longer describes what lies ahead, and this does."""
+    get_state: Callable[[], Any] | None = None
+    set_state: Callable[[Any], None] | None = None
+    """What it holds outside `memory`, as plain values and arrays that it will not change afterwards."""
 
 
 @dataclass

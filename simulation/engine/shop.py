@@ -10,7 +10,7 @@ import numpy as np
 import simpy
 
 from simulation.clock import NEVER, TICKS_PER_DAY
-from simulation.compiled import Flags
+from simulation.compiled import Flags, Ints
 from simulation.engine import had
 from simulation.engine.advance import headroom
 from simulation.engine.demands import open_shop
@@ -22,7 +22,6 @@ from simulation.engine.parts import Ranker
 from simulation.engine.setup import Setup
 from simulation.engine.views import Event, ItemList, StockView
 from simulation.errors import InputError
-from simulation.scenario.scenario import Timetable
 from simulation.streams import stream
 
 
@@ -31,6 +30,8 @@ class BadList(InputError):
 
 
 class Shop:
+    is_live = False
+
     def __init__(self, setup: Setup, replication: int = 0, keep_events: bool = False) -> None:
         self.setup, self.scenario, self.replication = setup, setup.scenario, replication
         self.env = Environment()
@@ -72,10 +73,10 @@ class Shop:
             raise InputError(f"{item!r} is not in the catalogue. Its ids are like {next(iter(self.numbers))!r}.")
         return number
 
-    def past_visits(self) -> Timetable:
-        """The ticks and users of the visits so far."""
-        customers, count = self.state.customers, self.state.visit.number
-        return customers.visit_times[:count], customers.visit_users[:count]
+    def visits_by_user(self) -> Ints:
+        """How often each has come so far."""
+        users = self.state.customers.visit_users[: self.state.visit.number]
+        return np.bincount(users, minlength=len(self.scenario.market.users))
 
     def had_by_slot(self) -> Flags:
         """Which candidates their users have had. It is empty where items are offered again."""
@@ -83,6 +84,13 @@ class Shop:
         if len(flags):
             had.by_slot(self.state.had, self.state.table, flags)
         return flags
+
+    def work_out(self, job: Callable[[], Any]) -> simpy.Event:
+        """An event whose value is the result of a slow job. A live service does it in another thread.
+
+        So the job must change nothing, and may read the shop only through `visits_by_user` and `had_by_slot`.
+        """
+        return self.env.event().succeed(job())
 
     def before_visit(self, tick: int) -> simpy.Event:
         """An event that comes just before the first visit at or after `tick`."""

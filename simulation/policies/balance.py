@@ -23,7 +23,11 @@ class Balance(Policy):
 
     def start(self, shop: engine.Shop, prepared: None) -> engine.Ranker:
         memory = Discounts(strength=self.strength, factors=len(shop.numbers))
-        return engine.Ranker(memory, rank, on_stock=discount)
+
+        def on_items() -> None:
+            memory.lengthen("factors", len(shop.numbers))
+
+        return engine.Ranker(memory, rank, on_stock=discount, on_items=on_items)
 
 
 class Discounts(Struct):

@@ -36,7 +36,12 @@ class Dual(Policy):
             mean_loans=shop.scenario.mean_loans,
             prices=len(shop.numbers),
         )
-        return engine.Ranker(memory, rank, on_demand=raise_price, on_stock=set_drift)
+
+        def on_items() -> None:
+            memory.mean_loans = shop.scenario.mean_loans
+            memory.lengthen("prices", len(shop.numbers))
+
+        return engine.Ranker(memory, rank, on_demand=raise_price, on_stock=set_drift, on_items=on_items)
 
 
 class Price(Record):

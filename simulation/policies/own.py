@@ -28,20 +28,26 @@ class OwnPolicy(Policy):
         from simulation.own_code import MISTAKES, Own
 
         label = shop.setup.label
-        own = Own(f"Policy '{label}'", shop.setup.code[f"policies.{label}.name"], self.options, "rank")
-        function, stock, random = own.call, shop.stock_view, shop.stream("policy")
+        own = Own(f"Policy '{label}'", shop.setup.code[f"policies.{label}.name"], self.options, "rank", shop.is_live)
+        function, random = own.call, shop.stream("policy")
 
         def blame(error: BaseException, now: int) -> Exception:
             return own.failure(shop.describe_visit(now), str(error) if isinstance(error, BadList) else error)
 
         def rank_in_python(user: int, now: int) -> int:
             try:
-                return shop.write_list(function(shop.in_play(now, random), stock))
+                return shop.write_list(function(shop.in_play(now, random), shop.stock_view))
             except MISTAKES as error:
                 raise blame(error, now) from error
 
         return engine.Ranker(
-            rank=hand_over, rank_in_python=rank_in_python, observe=own.observe, instance=own.instance, blame=blame
+            rank=hand_over,
+            rank_in_python=rank_in_python,
+            observe=own.observe,
+            instance=own.instance,
+            blame=blame,
+            get_state=own.get_state,
+            set_state=own.set_state,
         )
 
 

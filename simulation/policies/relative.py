@@ -26,8 +26,11 @@ class Relative(Policy):
         def on_candidates() -> None:
             memory.by_item = self.strength * _mean_worth(shop)
 
+        def on_items() -> None:
+            memory.lengthen("by_item", len(shop.numbers))
+
         on_candidates()
-        return engine.Ranker(memory, rank, on_candidates=on_candidates)
+        return engine.Ranker(memory, rank, on_candidates=on_candidates, on_items=on_items)
 
 
 def _mean_worth(shop: engine.Shop) -> Floats:

@@ -27,11 +27,14 @@ class Xquad(Policy):
             yield "", NEEDS_HISTORY
 
     def start(self, shop: engine.Shop, prepared: None) -> engine.Ranker:
-        market = shop.scenario.market
-        assert market.in_tail is not None
-        return engine.Ranker(
-            Mix(weight=self.weight, in_tail=market.in_tail.view("uint8"), tastes=market.tail_taste), rank
-        )
+        memory = Mix(weight=self.weight, tastes=shop.scenario.market.tail_taste)
+
+        def on_items() -> None:
+            assert shop.scenario.market.in_tail is not None
+            memory.in_tail = shop.scenario.market.in_tail.view("uint8")
+
+        on_items()
+        return engine.Ranker(memory, rank, on_items=on_items)
 
 
 class Mix(Struct):

@@ -1,164 +1,282 @@
-"""The simulator's policies in a live service."""
+"""`Service`: check what callers give, keep the time, and let one thread in at once."""
 
+import os
+import sys
+import threading
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from datetime import datetime
+from numbers import Real
+from pathlib import Path
+from time import time as wall_clock
+from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
 
 from simulation.clock import TICKS_PER_DAY, ticks
+from simulation.compiled import Floats, Ints
 from simulation.config import ConfigLike
-from simulation.config.fields import MAX_COPIES, MAX_DAYS
-from simulation.engine import state as codes
-from simulation.engine import visits
-from simulation.engine.environment import LAST, Alarm
-from simulation.engine.hooks import IN_PYTHON
+from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
 from simulation.engine.setup import Setup
-from simulation.engine.shop import Shop, as_id
-from simulation.engine.stock import book, set_counts
-from simulation.errors import InputError, suggest
-from simulation.scenario.scenario import Timetable
+from simulation.engine.shop import as_id
+from simulation.engine.state import EVENT_KINDS
+from simulation.engine.views import StockView
+from simulation.errors import InputError, RunError, suggest
+from simulation.service import storage
+from simulation.service.setups import for_service, loaded_setup, plain_setup
+from simulation.service.shop import LiveShop
 from simulation.simulator import set_up
 
-
-class LiveShop(Shop):
-    """A shop whose visits are only known once they have come."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.visit_times, self.visit_users = array("q"), array("i")
-        super().__init__(setup)
-
-    def past_visits(self) -> Timetable:
-        return np.array(self.visit_times), np.array(self.visit_users)
-
-    def run_processes(self, now: int) -> None:
-        """Let the policy's processes do what they would before a visit at `now`."""
-        self.env.run(Alarm(self.env, now, LAST))
-        self.end_pause(now)
-        self.env.run(Alarm(self.env, now, LAST))
+Time = float | datetime | None
+MINUTE = TICKS_PER_DAY // (24 * 60)
 
 
 class Service:
     """One policy of a config, which gives the lists that the simulator would show in the same state.
 
-    It starts as a run does. Tell it what happens with `update` and `record`, and ask it with `rank`.
-    Times are days from the start, and must not go back. It is not safe to share between threads.
+    It starts as a run does. Tell it what happens with `update` and `record`, and ask it with `rank`, from any thread.
+    A `time` is days from the start, or a datetime. One that is earlier than the latest counts as the latest. Without
+    one, the service follows the computer's clock to the minute or, once it has been given days, stays at the latest.
+
+    Parameters
+    ----------
+    config, overrides
+        As for `simulation.run`. A sweep is ignored.
+    policy
+        A label in the config's `policies`. It may be left out if there is only one.
+    season
+        Whether `priced` lets goods for sale run out by the end of the config's `days`, as in a run, and only then
+        begins to look `days` ahead. With False it does that from the start.
+    background
+        Whether `priced` plans in a thread of its own. With False a request waits for it, which makes replays exact.
     """
 
     def __init__(
-        self, config: ConfigLike, policy: str | None = None, overrides: Mapping[str, Any] | None = None
+        self,
+        config: ConfigLike,
+        policy: str | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        season: bool = True,
+        background: bool = True,
     ) -> None:
-        """`policy` is a label in the config's `policies`; it may be left out if there is only one."""
-        self._shop = shop = LiveShop(set_up(config, policy, overrides))
-        self._state, self._market = shop.state, shop.scenario.market
-        self._users = {user: number for number, user in enumerate(self._market.users.tolist())}
-        releases = shop.scenario.config.stock.releases
-        self._releases = {shop.item_number(item): ticks(day) for item, day in releases.items()}
-        self._now = 0
-        self._loans: defaultdict[tuple[int, str | None], list[int]] = defaultdict(list)
+        self._open(for_service(set_up(config, policy, overrides)), season, background)
 
-    def rank(self, user: str, time: float | None = None, exclude: Iterable[str] = (), shown: bool = True) -> list[str]:
-        """The list for one visit, best first. It is empty for a user with no candidates.
+    def _open(self, setup: Setup, season: bool, background: bool) -> None:
+        self._shop = LiveShop(setup, season, background)
+        self._settings = {"season": bool(season), "background": bool(background)}
+        self._lock, self._saving = self._shop.lock, threading.Lock()
+        self._now, self._started, self._is_given_days = 0, wall_clock(), False
+        self.bookmark: Any = None
+        """What `save` was given, in a service that has been loaded."""
 
-        `exclude` drops further items. With `shown=False` the visit leaves no trace: it adds no probability,
-        and `priced` does not count it as traffic.
+    @property
+    def time(self) -> float:
+        """The latest time, in days from the start."""
+        return self._now / TICKS_PER_DAY
+
+    @property
+    def stock(self) -> StockView:
+        """By item id: `shelf`, `waiting`, `on_loan`, `on_order` and `copies`. Ask for it anew after adding items."""
+        with self._lock:
+            return self._shop.stock_view
+
+    @property
+    def is_planning(self) -> bool:
+        """Whether `priced` has begun a plan that is not yet in use."""
+        return self._shop.job is not None
+
+    def rank(
+        self,
+        user: Any = None,
+        time: Time = None,
+        exclude: Iterable[Any] = (),
+        shown: bool = True,
+        *,
+        scores: Mapping[Any, float] | None = None,
+    ) -> list[str]:
+        """The list for one visit, best first.
+
+        The candidates are those in `scores`, or else the user's own, or else the most popular items. `exclude` drops
+        some. With `shown=False` the visit adds no probability, and `priced` does not count it as traffic.
         """
-        shop, state, visit, number = self._shop, self._state, self._state.visit, self._users.get(as_id(user))
-        excluded = [shop.item_number(item) for item in exclude]
-        now = self._advance(time)
-        if number is None:
-            return []
-        if shop.ranker.processes:
-            shop.run_processes(now)
-        visits.gather(state, number, state.table.offsets[number], state.table.offsets[number + 1])
-        if excluded:
-            kept = np.flatnonzero(~np.isin(visit.items[: visit.in_play], excluded))
-            visit.items[: len(kept)], visit.slots[: len(kept)] = visit.items[kept], visit.slots[kept]
-            visit.in_play = len(kept)
-        if visits.rank(state, now) == IN_PYTHON:
-            assert shop.ranker.rank_in_python is not None
-            visit.shown = shop.ranker.rank_in_python(number, now)
-            if not visits.place_items(state):
-                raise shop.ranker.blame(shop.bad_list(), now)
-        if shown:
-            visits.expose(state, now)
-            visit.number += 1
-        if shown and shop.ranker.processes:
-            shop.visit_times.append(now)
-            shop.visit_users.append(number)
-        return self._market.items[visit.items[visit.order[: visit.shown]]].tolist()
+        shop, user, excluded = self._shop, _user_id(user), []
+        if isinstance(exclude, str):
+            raise InputError(f"exclude is {exclude!r:.80}, but should be a list of item ids.")
+        exclude, values = list(map(as_id, exclude)), None if scores is None else _numbers_in(scores, "scores")
+        with self._lock:
+            now = self._advance(time)
+            own = None if values is None else self._candidates(scores, values, now)
+            if exclude:
+                excluded = [shop.numbers[item] for item in exclude if item in shop.numbers]
+            return shop.rank(now, user, own, excluded, bool(shown))
 
     def update(
         self,
-        shelf: Mapping[str, int] | None = None,
-        waiting: Mapping[str, int] | None = None,
-        probability: Mapping[str, float] | None = None,
-        time: float | None = None,
-    ) -> None:
-        """Set copies on the shelf, lengths of waiting lists or accumulated probabilities, by item id."""
-        changes = [
-            (name, self._shop.item_number(item), value)
-            for name, values in (("shelf", shelf), ("waiting", waiting), ("p", probability))
-            for item, value in ({} if values is None else values).items()
-        ]
-        for change in changes:
-            self._check(*change)
-        now, state = self._advance(time), self._state
-        for name, number, value in changes:
-            counts = {
-                "shelf": state.stock.shelves["on_shelf"][number],
-                "waiting": state.stock.shelves["waiting"][number],
-            }
-            if name == "p":
-                state.items["p"][number] = value
-            else:
-                counts[name] = int(value)
-            set_counts(state, now, number, counts["shelf"], counts["waiting"])
+        shelf: Mapping[Any, int] | None = None,
+        waiting: Mapping[Any, int] | None = None,
+        probability: Mapping[Any, float] | None = None,
+        time: Time = None,
+        *,
+        copies: Mapping[Any, int] | None = None,
+        on_order: Mapping[Any, int] | None = None,
+    ) -> list[str]:
+        """Set copies on the shelf, owned or on order, lengths of waiting lists, or accumulated probabilities, by id.
 
-    def record(self, kind: str, item: str, user: str | None = None, time: float | None = None, copies: int = 1) -> None:
+        Items that are new join the catalogue, and their ids are returned. If any value is wrong, nothing changes.
+        """
+        given = {"copies": copies, "shelf": shelf, "on_order": on_order, "waiting": waiting, "probability": probability}
+        changes = {name: _checked(values, name) for name, values in given.items() if values is not None}
+        with self._lock:
+            shop, now = self._shop, self._advance(time)
+            new = self._add_items((item for ids, _ in changes.values() for item in ids), now)
+            for name, (ids, values) in changes.items():
+                items = np.fromiter(map(shop.numbers.__getitem__, ids), np.int64, len(ids))
+                if name == "probability":
+                    shop.state.items["p"][items] = values
+                    shop.ledger.recount(now, items)
+                else:
+                    shop.ledger.set(now, "on_shelf" if name == "shelf" else name, items, values.astype(np.int64))
+        return new
+
+    def record(self, kind: str, item: Any, user: Any = None, time: Time = None, copies: int = 1) -> None:
         """Apply one event, with its `kind` as in events.parquet. `copies` is the size of a delivery or withdrawal."""
-        if kind not in codes.EVENT_KINDS:
-            raise InputError(f"kind is {kind!r}, which is no event. {suggest(str(kind), codes.EVENT_KINDS)}")
-        shop, number = self._shop, self._shop.item_number(item)
-        shelf, code = self._state.stock.shelves[number], codes.EVENT_KINDS.index(kind)
-        user = None if user is None or user != user else as_id(user)
+        if kind not in EVENT_KINDS:
+            raise InputError(f"kind is {kind!r:.80}, which is no event. {suggest(str(kind), EVENT_KINDS)}")
         if kind not in ("delivered", "withdrawn"):
             copies = 1
-        if not 0 <= copies <= MAX_COPIES or copies % 1:
-            raise InputError(f"copies is {copies}, but should be a whole number from 0 to {MAX_COPIES:,}.")
-        if kind in ("served", "withdrawn"):
-            self._check("shelf", number, shelf["on_shelf"] - copies)
-        if kind == "gave_up":
-            self._check("waiting", number, shelf["waiting"] - 1)
-        now = since = self._advance(time)
-        if kind == "served" and shelf["waiting"]:
-            code = int(codes.SERVED_FROM_QUEUE)
-        if kind == "served" and self._state.stock.lends:
-            self._loans[number, user].append(now)
-        if kind == "returned" and (number, user) not in self._loans:
-            code = int(codes.DELIVERED)  # The service never counted it as on loan.
-        elif kind == "returned":
-            since = self._loans[number, user].pop(0)
-            if not self._loans[number, user]:
-                del self._loans[number, user]
-        shop.make_room()
-        book(self._state, now, code, number, self._users.get(user, codes.NOBODY), int(copies), since)
-        shop.tell_observers()
+        if not isinstance(copies, Real) or not 0 <= copies <= MAX_COPIES or copies % 1:
+            raise InputError(f"copies is {copies!r:.80}, but should be a whole number from 0 to {MAX_COPIES:,}.")
+        item = _item_id(item)
+        with self._lock:
+            shop, stock = self._shop, self._shop.stock_view
+            if kind in ("served", "withdrawn") and (left := stock.shelf.get(item, 0)) < copies:
+                raise InputError(f"The shelf of '{item}' has {left}, so {copies:g} cannot be {kind}. Update it first.")
+            if kind == "gave_up" and not stock.waiting.get(item):
+                raise InputError(f"Nobody is waiting for '{item}', so nobody can give up.")
+            now = self._advance(time)
+            self._add_items([item], now)
+            shop.record(now, EVENT_KINDS.index(kind), shop.numbers[item], _user_id(user), int(copies))
 
-    def _check(self, name: str, number: int, value: float) -> None:
-        if not (0 <= value <= 1 if name == "p" else 0 <= value < 2**53 and not value % 1):
-            allowed = "from 0 to 1" if name == "p" else "a whole number, 0 or more"
-            raise InputError(f"{name} of '{self._market.items[number]}' is {value}, but should be {allowed}.")
+    def wait(self) -> None:
+        """Let `priced` finish any plan that is due, such as the one for the first `update`, and put it to use."""
+        shop = self._shop
+        while True:
+            with self._lock:
+                if shop.ranker.processes:
+                    shop.run_processes(self._now)
+                job = shop.job
+            if job is None:
+                return
+            if not job.join():
+                raise RunError("Planning failed, and the last plan stands. The log has the cause.")
 
-    def _advance(self, time: float | None) -> int:
-        if time is not None:
-            if not 0 <= time <= MAX_DAYS or ticks(time) < self._now:
-                raise InputError(
-                    f"time is {time}, but should be from {self._now / TICKS_PER_DAY:g} to {MAX_DAYS} days."
-                )
-            self._now = ticks(time)
-        for number in [number for number, release in self._releases.items() if release <= self._now]:
-            self._state.stock.status[number] &= codes.EMPTY
-            del self._releases[number]
+    def save(self, path: str | os.PathLike[str], bookmark: Any = None) -> None:
+        """Write all that `load` needs, data included. Requests wait only while the changing state is copied.
+
+        `bookmark` is a plain value to keep with it, such as how far a log of events has been read.
+        """
+        with self._saving:
+            with self._lock:
+                clock = {"now": self._now, "started": self._started, "is_given_days": self._is_given_days}
+                state = {"clock": clock, "settings": self._settings, "bookmark": bookmark} | self._shop.get_state()
+            storage.write(Path(path), state | {"setup": plain_setup(self._shop.base, self._shop.setup.label)})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], policy: Any = None, *, background: bool | None = None) -> Self:
+        """The service as it was saved. It reads no config and no data file.
+
+        `policy` is your own function, class or object, where that cannot be imported by the name it had.
+        """
+        state, service = storage.read(Path(path)), cls.__new__(cls)
+        settings, clock = state["settings"], state["clock"]
+        background = settings["background"] if background is None else background
+        service._open(loaded_setup(state["setup"], policy), settings["season"], background)
+        service._shop.set_state(state)
+        service._now, service._started, service._is_given_days = clock["now"], clock["started"], clock["is_given_days"]
+        service.bookmark = state["bookmark"]
+        return service
+
+    def _advance(self, time: Time) -> int:
+        if time is None:
+            now = 0 if self._is_given_days else int(wall_clock() - self._started) // 60 * MINUTE
+        elif isinstance(time, datetime):
+            now = self._ticks(max(time.timestamp() - self._started, 0) / 86_400, time)
+        else:
+            now, self._is_given_days = self._ticks(time, time), True
+        if now > self._now:
+            self._now = now
         return self._now
+
+    @staticmethod
+    def _ticks(days: Any, given: Any) -> int:
+        if not isinstance(days, float | Real) or not 0 <= float(days) <= MAX_DAYS:
+            raise InputError(
+                f"time is {given!r:.80}, but should be a datetime, or days from the start, up to {MAX_DAYS:,}."
+            )
+        return ticks(float(days))
+
+    def _add_items(self, ids: Iterable[str], now: int) -> list[str]:
+        numbers = self._shop.numbers
+        new = list(dict.fromkeys(item for item in ids if item not in numbers))
+        self._shop.add_items(now, new)
+        return new
+
+    def _candidates(self, scores: Any, values: Floats, now: int) -> tuple[Ints, Floats]:
+        numbers = self._shop.numbers
+        if type(scores) is dict and type(next(iter(scores), "")) in (str, int):
+            try:
+                return np.fromiter(map(numbers.__getitem__, map(str, scores)), np.int64, len(values)), values
+            except KeyError:
+                pass
+        by_id = dict(zip(map(_item_id, scores.keys()), values.tolist(), strict=True))
+        if self._shop.setup.policy.hides:  # An item that the stock has never had cannot be shown.
+            by_id = {item: score for item, score in by_id.items() if item in numbers}
+        self._add_items(by_id, now)
+        return np.fromiter(map(numbers.__getitem__, by_id), np.int64), np.fromiter(by_id.values(), np.float64)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or value is pd.NA or value != value or value == ""
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and abs(cast(float, value)) <= sys.float_info.max
+
+
+def _user_id(user: Any) -> str | None:
+    return None if _is_missing(user) else as_id(user)
+
+
+def _item_id(item: Any) -> str:
+    if _is_missing(item):
+        raise InputError(f"An item's id is {item!r}, but should be text or a number.")
+    return as_id(item)
+
+
+def _numbers_in(given: Any, name: str) -> Floats:
+    """The values of a mapping or a pandas Series, which must be finite."""
+    if not hasattr(given, "keys") or is_frame(given):
+        raise InputError(f"{name} is {given!r:.80}, but should map item ids to numbers.")
+    values = given.values() if callable(given.values) else given.values
+    try:
+        numbers = np.frombuffer(array("d", list(values)))
+        if np.isfinite(numbers).all():
+            return numbers
+    except (TypeError, OverflowError):
+        pass
+    item, value = next((item, value) for item, value in given.items() if not _is_finite(value))
+    raise InputError(f"{name} of '{item}' is {value!r:.80}, but should be a finite number.")
+
+
+def _checked(given: Any, name: str) -> tuple[list[str], Floats]:
+    """The ids and values of one argument of `update`. Of an id that comes twice, the last stands."""
+    values = _numbers_in(given, name)
+    by_id = dict(zip(map(_item_id, given.keys()), values.tolist(), strict=True))
+    ids, values = list(by_id), np.fromiter(by_id.values(), np.float64)
+    wrong = (values < 0) | (values > 1 if name == "probability" else (values > MAX_COPIES) | (values % 1 > 0))
+    if wrong.any():
+        allowed = "from 0 to 1" if name == "probability" else f"a whole number from 0 to {MAX_COPIES:,}"
+        raise InputError(f"{name} of '{ids[wrong.argmax()]}' is {values[wrong.argmax()]:g}, but should be {allowed}.")
+    return ids, values

@@ -53,6 +53,12 @@ def with_limits(ranker: Ranker, limits: Sequence[Limit], shop: Shop) -> Ranker:
         ranker.on_candidates()
         own.lp = simplex(len(bounds) + 2, len(shop.state.visit.items) + 2 * len(bounds) + 2)
 
+    def on_items() -> None:
+        """A new item has the mean of each column."""
+        assert ranker.on_items is not None
+        ranker.on_items()
+        own.columns = np.pad(own.columns, ((0, 0), (0, len(shop.numbers) - own.columns.shape[1])), "mean")
+
     def rank_by_cvxpy(user: int, now: int) -> int:
         state, visit = shop.state, shop.state.visit
         _price_by_cvxpy(state, own)
@@ -62,7 +68,15 @@ def with_limits(ranker: Ranker, limits: Sequence[Limit], shop: Shop) -> Ranker:
 
     on_candidates()
     hooks = {"on_stock": update_room, "on_shown": update_shown} if ranker.on_stock else {}
-    return replace(ranker, memory=own, rank=rank, rank_in_python=rank_by_cvxpy, on_candidates=on_candidates, **hooks)
+    return replace(
+        ranker,
+        memory=own,
+        rank=rank,
+        rank_in_python=rank_by_cvxpy,
+        on_candidates=on_candidates,
+        on_items=on_items,
+        **hooks,
+    )
 
 
 def _price_by_cvxpy(state: State, own: Limits) -> None:

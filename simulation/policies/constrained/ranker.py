@@ -51,6 +51,11 @@ def ranker(policy: Constrained, shop: Shop) -> Ranker:
         own.work = np.zeros((ROWS, len(state.visit.items)))
         own.min_gain = shop.scenario.market.candidates.gain_of(config.relevant.min_score or 0)
 
+    def on_items() -> None:
+        own.lengthen("rooms", len(shop.numbers))
+        if policy.beta is not None and (mainstream := shop.scenario.market.mainstream) is not None:
+            own.mainstream = mainstream
+
     on_candidates()
     return Ranker(
         own,
@@ -58,6 +63,7 @@ def ranker(policy: Constrained, shop: Shop) -> Ranker:
         on_stock=update_room if own.capped else None,
         on_shown=update_shown if own.capped else None,
         on_candidates=on_candidates,
+        on_items=on_items,
     )
 
 

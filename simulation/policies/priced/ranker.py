@@ -1,16 +1,15 @@
-"""`priced` in a run: rank by what an item earns less the cost of a copy, and review those costs now and then."""
+"""`priced` in a run: rank by what an item earns less the cost of a copy."""
 
 from typing import Annotated, Any
 
 import numpy as np
 
-from simulation.compiled import ArrayOf, Floats, Record, Singles, Struct, kernel
-from simulation.engine import KEY, RANKED, Process, Ranker, Shop, State, fill_rewards
+from simulation.compiled import ArrayOf, Floats, Ints, Record, Singles, Struct, kernel
+from simulation.engine import KEY, RANKED, Ranker, Shop, State, fill_rewards
 from simulation.engine.hooks import call
-from simulation.engine.state import UNRELEASED
 from simulation.engine.stock import recount
-from simulation.policies.priced.planner import Planner
 from simulation.policies.priced.pricer import Opening
+from simulation.policies.priced.reviews import Reviews
 
 
 class Ladder(Record):
@@ -37,43 +36,36 @@ class Costs(Struct):
 
 
 def ranker(shop: Shop, opening: Opening) -> Ranker:
-    costs = Costs(ladders=len(shop.numbers), steps=1, current=len(shop.numbers))
-    if shop.state.stock.lends:
-        mean, variation = shop.scenario.loans.means, shop.scenario.loans.variations
-        costs.ladders["usual_age"] = mean * (1 + variation**2) / 2
-        costs.ladders["regularity"] = np.where(variation < 0.95, (1 - variation) / mean, 0)
-        costs.by_age = costs.ladders["regularity"].any()
-    reviews = Reviews(shop, costs, opening)
-    return Ranker(costs, rank, on_stock=update_cost, on_candidates=reviews.start_over, processes=[reviews.process()])
+    costs = Costs(steps=1)
 
+    def on_items() -> None:
+        costs.lengthen("ladders", len(shop.numbers))
+        costs.lengthen("current", len(shop.numbers))
+        if shop.state.stock.lends:
+            mean, variation = shop.scenario.loans.means, shop.scenario.loans.variations
+            costs.ladders["usual_age"] = mean * (1 + variation**2) / 2
+            costs.ladders["regularity"] = np.where(variation < 0.95, (1 - variation) / mean, 0)
+            costs.by_age = costs.ladders["regularity"].any()
 
-class Reviews:
-    """Brings the costs up to date, knowing only the past."""
+    def install(items: Ints, starts: Ints, steps: Singles) -> None:
+        costs.steps = steps
+        costs.ladders["first"] = costs.ladders["depth"] = 0
+        costs.ladders["first"][items], costs.ladders["depth"][items] = starts[:-1], np.diff(starts) - 1
+        recount(shop.state, shop.env.tick)
 
-    def __init__(self, shop: Shop, costs: Costs, opening: Opening) -> None:
-        self._shop, self._costs, self._pricer = shop, costs, opening.pricer()
-
-    def process(self) -> Process:
-        due = 0
-        while True:
-            yield self._shop.before_visit(due)
-            due = self._review()
-
-    def start_over(self) -> None:
-        self._pricer = Opening(Planner(self._shop.scenario), None).pricer()
-        self._review()
-
-    def _review(self) -> int:
-        shop, costs, now = self._shop, self._costs, self._shop.env.tick
-        shelves, unreleased = shop.state.stock.shelves, shop.state.stock.status & UNRELEASED > 0
-        to_come = shelves["on_shelf"] + shelves["copies"] * unreleased
-        changed, due = self._pricer.review(now, shop.past_visits(), to_come, shop.had_by_slot)
-        if changed is not None:
-            items, starts, costs.steps = changed
-            costs.ladders["first"] = costs.ladders["depth"] = 0
-            costs.ladders["first"][items], costs.ladders["depth"][items] = starts[:-1], np.diff(starts) - 1
-            recount(shop.state, now)
-        return due
+    on_items()
+    reviews = Reviews(shop, opening, install)
+    return Ranker(
+        costs,
+        rank,
+        on_stock=update_cost,
+        on_candidates=reviews.start_over,
+        processes=[reviews.process()],
+        on_items=on_items,
+        on_forecast=reviews.follow,
+        get_state=reviews.get_state,
+        set_state=reviews.set_state,
+    )
 
 
 @kernel

@@ -1,0 +1,73 @@
+"""A service's config and data as plain values and arrays, so that loading needs none of the files that it came from."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simulation.config import load_config
+from simulation.config.export import exported, standalone
+from simulation.config.fields import is_frame
+from simulation.config.registry import POLICIES
+from simulation.engine.saving import as_fields, from_fields
+from simulation.engine.setup import Setup
+from simulation.errors import InputError
+from simulation.scenario import Scenario
+from simulation.scenario.files import Files
+from simulation.scenario.market import Market
+
+# In a saved config these stand for a table that has been read, and for code that has no import path.
+TABLE, CODE = "<table>", "<code>"
+# Keys that have no bearing on a service once its data is read.
+UNUSED = "recommender processes metrics sweep tune plan fit evaluate".split()
+
+
+def for_service(setup: Setup) -> Setup:
+    """Real customers choose, so a choice model of the user's own is never called. Policies see `sample`'s chances."""
+    config = setup.scenario.config
+    if not config.choice.is_own:
+        return setup
+    choice = config.choice.model_copy(update={"model": "sample", "options": {}})
+    return replace(setup, scenario=replace(setup.scenario, config=config.model_copy(update={"choice": choice})))
+
+
+def plain_setup(scenario: Scenario, label: str) -> dict[str, Any]:
+    document = {key: value for key, value in standalone(scenario.config).items() if key not in UNUSED}
+    policy = document.pop("policies")[label]
+    if not isinstance(policy["name"], str):
+        policy["name"] = _import_path(policy["name"])
+    return {
+        "config": exported(document, lambda key, value: TABLE if isinstance(value, Path) or is_frame(value) else value),
+        "label": label,
+        "policy": policy,
+        "market": as_fields(scenario.market),
+        "files": as_fields(scenario.files),
+    }
+
+
+def loaded_setup(plain: dict[str, Any], code: Any) -> Setup:
+    """`code` replaces the saved policy's own function, class or object."""
+    label, policy = plain["label"], plain["policy"]
+    if code is not None:
+        if policy["name"] in POLICIES:
+            raise InputError(f"policy is for code of your own, but the saved service runs '{policy['name']}'.")
+        policy = policy | {"name": code}
+    elif policy["name"] == CODE:
+        raise InputError(f"Policy '{label}' cannot be imported by name. Give it again: Service.load(path, policy=...).")
+    config = load_config(_with_tables(plain["config"]) | {"policies": {label: policy}})
+    return Setup.of(Scenario(config, from_fields(Market, plain["market"]), from_fields(Files, plain["files"])), label)
+
+
+def _import_path(code: Any) -> str:
+    module, name = getattr(code, "__module__", ""), getattr(code, "__qualname__", "")
+    return f"{module}:{name}" if getattr(sys.modules.get(module), name, None) is code else CODE
+
+
+def _with_tables(value: Any) -> Any:
+    """An empty frame passes the config's checks for each table, and is never read."""
+    if isinstance(value, dict):
+        return {key: _with_tables(entry) for key, entry in value.items()}
+    is_table = value == TABLE or (isinstance(value, list) and TABLE in value)
+    return pd.DataFrame() if is_table else value
