@@ -3,19 +3,18 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import pandas as pd
 from numba.core import event
 
 from simulation.report import cases as pick
+from simulation.report import tables
 from simulation.report.findings import findings
+from simulation.report.verdict import Verdict
 from simulation.results.results import Results
 from simulation.terminal import printable, table_text
-
-SHORT_NAMES = {"first_choice_available": "first_choice"}
 
 
 class _FirstCompile(event.Listener):
@@ -37,20 +36,39 @@ def compiling_notice() -> Iterator[None]:
 
 
 def show(outcome: Any) -> None:
-    """A table, the findings and where the report is, for the results of a run or of a study."""
-    if isinstance(outcome, Results):
-        table = outcome.headline()
-        for key in outcome.keys:
-            table[key] = [pick.value_name(value) if pd.notna(value) else "" for value in table[key]]
-        table.columns = [pick.key_name(name) if name in outcome.keys else SHORT_NAMES.get(name, name) for name in table]
-        lines = findings(outcome) + [note for note in outcome.notes if "bound" in note]
-        if len(table) < len(outcome.summary):
-            lines.append(f"The table has {len(table)} leading rows of {len(outcome.summary):,}; summary.csv has all.")
-    else:
-        table, lines = outcome.headline, outcome.findings
+    """The findings, a table and where the report is, for the results of a run or of a study."""
     print()
-    if len(table):
-        print(table_text(table, float_format="{:.4f}".format), end="\n\n")
-    for line in map(printable, lines):
-        print(textwrap.fill(line, min(shutil.get_terminal_size().columns, 110)) if sys.stdout.isatty() else line)
+    if isinstance(outcome, Results):
+        _show_run(outcome)
+    else:
+        if len(outcome.headline):
+            print(table_text(outcome.headline, float_format="{:.4f}".format), end="\n\n")
+        _say(outcome.findings)
     print(f"\nReport: {outcome.folder / 'report.html'}")
+
+
+def _show_run(results: Results) -> None:
+    verdict = Verdict(results)
+    found, table = findings(verdict), tables.decision(verdict)
+    _say(found.decision)
+    table["Policy"] = verdict.ranked["policy"].to_list()
+    for name in results.config.get("metrics", ()):
+        table[name] = verdict.ranked[name].to_list()
+    print(f"\n{table_text(table, float_format='{:.4g}'.format)}")
+    if pick.shared_keys(results):
+        print(f"\n{table_text(tables.sweep(verdict))}")
+    details = found.details + [note for note in results.notes if "bound" in note or "was not checked" in note]
+    for heading, lines in (found.support | {"Settings and notes": details}).items():
+        if lines:
+            print(f"\n{heading}")
+            _say(lines, "  ")
+
+
+def _say(lines: Iterable[str], indent: str = "") -> None:
+    width = min(shutil.get_terminal_size().columns, 110)
+    for line in map(printable, lines):
+        print(
+            textwrap.fill(line, width, initial_indent=indent, subsequent_indent=indent)
+            if sys.stdout.isatty()
+            else indent + line
+        )

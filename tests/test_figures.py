@@ -3,8 +3,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 import simulation
-from simulation.report import cases
-from tests.worlds import BUILT_IN, world
+from tests.worlds import BUILT_IN, one_item, scored, world
 
 ALPHAS, CS = [0, 0.5, 1], [0.2, 0.6, 0.65]
 
@@ -31,13 +30,41 @@ def test_with_one_replication_a_heat_map_marks_nothing_and_says_why():
     assert not chart.axes[0].lines and "one replication" in chart.get_supxlabel()
 
 
-def test_figures_follow_the_objective(monkeypatch):
-    results = swept(2)
-    monkeypatch.setattr(cases, "objective", lambda results: "served_share")
-    assert cases.champions(results, results.summary)["served_share"].item() == results.summary["served_share"].max()
-    assert simulation.figures.tradeoff(results).axes[1].get_xlabel() == "Served share"
-    assert len(simulation.figures.sweep(results, "policies.a.c").axes) == 2
-    assert "NDCG" in simulation.figures.heat_map(results).axes[1].get_title("left")
+def test_figures_follow_the_objective():
+    results = simulation.run(world({"objective": "served"}))
+    assert simulation.figures.tradeoff(results).axes[1].get_xlabel() == "Served a day"
+
+
+def drawn_items(results):
+    return [panel.get_title("left").removeprefix("Item ") for panel in simulation.figures.depletion(results).axes[2:]]
+
+
+def test_depletion_shows_where_each_policy_loses_demand():
+    policies = {"baseline": "none", "last": lambda candidates, stock: candidates[::-1]}
+    results = simulation.run(world({"data": scored(items=60), "policies": policies, "events": True, "days": 100}))
+    lost = results.events.query("kind == 'lost'").groupby(["run", "item"]).size()
+    assert {*lost[0].nlargest(3).index, *lost[1].nlargest(3).index} <= set(drawn_items(results))
+    item = lost[1].idxmax()
+    events = results.events.query(f"run == 1 and item == '{item}'")
+    curve = results.stock.query(f"policy == 'last' and item == '{item}'")
+    shelf = np.append(2, events["on_shelf"])[np.searchsorted(events["time"], curve["time"])]
+    assert curve["on_shelf"].tolist() == shelf.tolist()
+
+
+def test_a_hidden_shelf_misses_what_it_would_have_lost():
+    # Erlang's formula: one copy, lent for three days, turns away three quarters of one demand a day.
+    keys = {"stock": {"copies": 1, "loan_days": 3}, "days": 2000, "policies": {"hide": BUILT_IN["hide"]}}
+    results = simulation.run(one_item(keys))
+    assert results.items["missed"].item() == 0
+    assert results.stock["unmet"].to_numpy() == pytest.approx(1500, rel=0.04)
+
+
+def test_points_with_different_warm_ups_are_each_marked():
+    config = world({"sweep": {"stock.loan_days": [2, 5]}, "days": 60})
+    del config["warmup_days"]
+    results = simulation.run(config)
+    lines = simulation.figures.depletion(results, "stock.loan_days").axes[0].lines
+    assert [line.get_xdata()[line.get_markevery()[0]] for line in lines] == [4, 10]
 
 
 def test_the_beta_figure_shows_where_the_budget_was_relaxed():

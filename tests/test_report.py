@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import shutil
 
 import matplotlib
@@ -7,8 +8,12 @@ import pandas as pd
 import pytest
 
 import simulation
+from simulation.config import load_config
+from simulation.config.export import runnable
+from simulation.report.assumptions import assumptions
 from simulation.report.findings import findings
 from simulation.report.style import legible
+from simulation.report.verdict import Verdict
 from tests.worlds import BUILT_IN, one_item, saved, scored, table, world
 
 AWKWARD = ["<b>", "=1+1", "$5 & $6", "千と千尋", "'=x", "-7", "NA", "_a", "<script>alert(1)</script>"]
@@ -23,19 +28,74 @@ def awkward():
 
 
 def told(config):
-    return " ".join(findings(simulation.run(config)))
+    found = findings(Verdict(simulation.run(config)))
+    return " ".join([*found.decision, *(line for lines in found.support.values() for line in lines), *found.details])
 
 
-def test_the_finding_leads_with_the_served_share_and_the_winner():
-    text = told(world({"replications": 5, "days": 60, "warmup_days": 15}))
-    assert (
-        text.startswith("hide serves") and "95% interval" in text and "settled" not in text and "told apart" not in text
-    )
+def two_items(keys=None, copies=(1, 50), appetites=None):
+    """One user, who is shown `a` unless a policy skips it. `skip` avoids its empty shelf."""
+    config = {
+        "data": {"scores": table("user item score", ("u", "a", 1), ("u", "b", 0.9), ("u", "c", 0))},
+        "stock": {"copies": {"file": table("item copies", *zip("ab", copies, strict=True))}, "loan_days": 3},
+        "policies": {"baseline": "none", "skip": lambda candidates, stock: candidates[1:]},
+        "days": 400,
+        "checks": False,
+    }
+    if appetites:
+        config["choice.appetite"] = {"file": table("user item appetite", *zip("uu", "ab", appetites, strict=True))}
+    return one_item(config | (keys or {}))
+
+
+def test_the_decision_is_in_loans_with_an_interval():
+    config = world({"replications": 5, "days": 60, "warmup_days": 15, "objective": "served"})
+    base, hide = simulation.run(config).summary["served_per_day"]
+    text = told(config)
+    assert text.startswith(f"Use hide: it gives {hide:.2f} loans a day against {base:.2f} for baseline")
+    assert "95% interval" in text and "settled" not in text and "told apart" not in text
+
+
+def test_the_decision_is_in_money_where_there_are_prices():
+    # `b` is asked for less, and earns more.
+    keys = {"data.items": table("item price", ("a", 1), ("b", 10), ("c", 1)), "stock.loan_days": None}
+    text = told(two_items(keys, copies=(9999, 9999), appetites=(1, 0.5)))
+    earned = float(re.match(r"Use skip: it gives ([\d.]+) a month in revenue", text)[1])
+    assert earned == pytest.approx(0.5 * 10 * 30.44, rel=0.1)
+    assert "The gain comes from earning more on each sale." in text
+
+
+def test_at_sensitivity_0_the_decision_is_by_value():
+    assert told(world({"replications": 3})).startswith("Use hide: it gives a value of")
+
+
+def test_where_people_queue_the_wait_stands_beside_the_loans():
+    text = told(two_items({"stock.when_out": "wait"}, copies=(4, 50), appetites=(1.2, 0.5)))
+    assert re.match(r"The choice is between .* baseline gives [\d.]+ loans a day with a mean wait of \d", text)
+    assert re.search(r"For a shorter wait, skip gives [\d.]+ loans a day with no wait", text)
+
+
+def test_with_ample_stock_nothing_ran_out_and_poorer_lists_are_no_shortage():
+    text = told(two_items(copies=(99, 99), appetites=(1, 0.5)))
+    assert text.startswith("Keep baseline") and "Nothing ran out." in text
+    assert "The lists of skip (-50%) draw less demand" in text
+
+
+def test_a_shortage_that_is_hidden_is_still_told():
+    text = told(two_items({"policies": {"hide": BUILT_IN["hide"]}}))
+    assert "Nothing ran out" not in text and "first choice is out of stock" in text
+
+
+def test_a_gain_is_split_between_stock_and_lists_that_draw_more():
+    # By Erlang's formula one copy serves a quarter of 1 a day. Of the 1.5 that `skip` serves, 0.5 is beyond that 1.
+    text = told(two_items({"days": 4000}, appetites=(1, 1.5)))
+    stock, lists = map(int, re.search(r"about (\d+)% comes from making up .* (\d+)% comes from lists", text).groups())
+    assert (stock, lists) == pytest.approx((60, 40), abs=2) and "draw 1.50 times the demand" in text
+    assert "The gain comes from lists that draw more" in told(two_items(copies=(99, 99), appetites=(1, 1.5)))
 
 
 def test_it_says_when_policies_cannot_be_told_apart():
-    assert "cannot be told apart from hide" in told(world({"replications": 3, "stock.copies": 999}))
-    assert "one replication there are no intervals" in told(world())
+    assert "no other policy or setting does clearly better" in told(world({"replications": 3, "stock.copies": 999}))
+    assert "cannot be told apart from twin" in told(world({"replications": 3, "policies.twin": BUILT_IN["hide"]}))
+    assert "only one simulated run" in told(world())
 
 
 def test_it_says_when_the_run_has_not_settled():
@@ -46,16 +106,48 @@ def test_it_says_when_the_run_has_not_settled():
 
 def test_it_says_whether_the_winner_depends_on_sensitivity():
     # Skipping the best item avoids its empty shelf, which pays only while customers take the second as readily.
-    keys = {
-        "data": {"scores": table("user item score", ("u", "a", 1), ("u", "b", 0.9), ("u", "c", 0))},
-        "stock": {"copies": {"file": table("item copies", ("a", 1), ("b", 50))}, "loan_days": 3},
-        "policies": {"baseline": "none", "skip": lambda candidates, stock: candidates[1:]},
-        "days": 400,
-    }
-    assert "depends on choice.sensitivity: skip leads at 0; baseline leads at 40" in told(
-        one_item(keys | {"sweep": {"choice.sensitivity": [0, 40]}})
-    )
-    assert "does not depend on choice.sensitivity" in told(one_item(keys | {"sweep": {"choice.sensitivity": [0, 1]}}))
+    text = told(two_items({"sweep": {"choice.sensitivity": [0, 40]}}))
+    assert "depends on how choosy customers are: skip leads at 0; baseline leads at 40" in text
+    assert "best value" not in text
+    assert "does not depend on how choosy" in told(two_items({"sweep": {"choice.sensitivity": [0, 1]}}))
+
+
+def test_a_sweep_of_the_loan_period_says_which_is_best():
+    text = told(one_item({"stock.copies": 1, "days": 400, "sweep": {"stock.loan_days": [7, 1, 3]}}))
+    assert text.startswith("For the loan period, the best value tried is 1 day:")
+    assert "It is ahead of 3 days" in text
+    assert told(one_item({"stock.copies": 99, "sweep": {"stock.loan_days": [1, 3]}, "days": 20})).startswith("No clear")
+
+
+def test_the_first_screen_says_what_appetite_was_measured_and_names_no_key(tmp_path):
+    config = {"data": {"synthetic": {"users": 300, "items": 200}}, "arrivals": {"per_day": 50}, "replications": 2}
+    results = simulation.run(config, {"sweep": {"policies.thesis.alpha": [0, 1]}}, out=tmp_path)
+    takes = re.search(r"measured on ([\d,]+) takes", results.notes[0])[1]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    first = re.sub(r"<[^>]*>", " ", page[page.index("<main") : page.index("With other kinds of customer")])
+    assert f"measured on {takes} of their past choices" in first and "it was off by" in first
+    assert not re.search(r"NDCG|α|alpha|\w\.[a-z]|warmup|replication", first)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"choice.model": "logit"}, "items shown compete"),
+        ({"choice.model": "cascade"}, "reads down the list"),
+        ({"choice.positions": [3, 2, 1]}, "proportions 3, 2, 1"),
+        ({"choice.substitution": 0.4}, "40% of customers try another"),
+        ({"choice.model": "mine:choose"}, "your own model, mine:choose"),
+        ({"processes": ["mine:lorry"]}, "act on every run: mine:lorry"),
+    ],
+)
+def test_the_assumptions_cover_how_customers_choose(keys, words):
+    assert words in " ".join(assumptions(runnable(load_config(world(keys)))))
+
+
+def test_what_was_read_is_listed_by_file(tmp_path):
+    simulation.run(saved(world(), tmp_path), out=tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert re.findall(r"<dt>(.*)</dt>\s*<dd>\d+ rows", page) == ["scores.csv", "history.csv"]
 
 
 def test_sweeps_get_their_figures_and_plot_redraws_them(shelfsim, here):
@@ -120,9 +212,10 @@ def test_the_page_in_a_browser(tmp_path, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
         assert page.locator("b, script").count() == 0
-        assert page.locator(".findings p").first.inner_text().startswith("<b>$5 & $6 serves")
+        assert page.locator(".findings p").first.inner_text().startswith("Use <b>$5 & $6: it gives")
+        assert page.evaluate("document.querySelector('.lead table').getBoundingClientRect().right") <= width
         assert page.locator(".findings").bounding_box()["y"] < 200
-        assert page.locator("h2").all_inner_texts()[-2:] == ["The items that run out most", "Assumptions"]
+        assert page.locator("h2").all_inner_texts()[-2:] == ["What was read", "Assumptions"]
 
 
 @pytest.mark.slow
@@ -131,6 +224,9 @@ def test_the_page_in_a_browser(tmp_path, width):
     [
         {"arrivals.per_day": 1e-6},
         {"stock.copies": 0},
+        {"stock.copies": 0, "objective": "served", "stock.when_out": "wait"},
+        {"policies": {"baseline": "no_lists", "hide": BUILT_IN["hide"]}, "objective": "served"},
+        {"sweep": {"objective": ["served", "value"], "choice.sensitivity": [0, "measured"]}},
         {"policies": BUILT_IN, "bound": True, "choice.model": "sample", "warmup_days": 10},
         {"sweep": {"days": [5, 10], "warmup_days": [0, 2]}},
         {"sweep": {"arrivals.weekdays": [[1] * 7, [1, 2, 3, 4, 5, 6, 7]], "stock.when_out": ["lost", "wait"]}},
@@ -144,7 +240,7 @@ def test_the_page_in_a_browser(tmp_path, width):
     ids=str,
 )
 def test_odd_experiments_are_reported_and_load_again(shelfsim, here, keys):
-    config = saved(world({"replications": 2} | keys), here)
+    config = saved(world({"replications": 2, "checks": True} | keys), here)
     status, printed = shelfsim("run", "--out", "out", "--set", "list_length=2", config)
     assert status == 0 and "nan" not in printed.lower(), printed
     assert simulation.load("out").runs.equals(simulation.run("out/config.yaml").runs)

@@ -48,6 +48,7 @@ def world(keys=None, seed=0):
         "days": 20,
         "warmup_days": 0,
         "replications": 1,
+        "checks": False,
         "data": scored(seed),
         "exclude_history": False,
         "list_length": 3,

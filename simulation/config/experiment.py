@@ -97,6 +97,8 @@ class Config(Section):
     """Metrics of your own, each by the name of its column."""
     bound: bool = False
     """Add an upper bound on the objective to each row."""
+    checks: bool = True
+    """Where policies are compared, run each one's best setting again with other customers and other demand."""
     events: bool | None = None
     """Keep the events of every run, or of none. The default is the first replication, without a sweep."""
     lists: bool = False

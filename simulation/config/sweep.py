@@ -83,7 +83,7 @@ def _at(config: Config, point: dict[str, Any]) -> Config:
 
 def _values(config: Config, key: str) -> list[Any]:
     section, values = key.partition(".")[0], config.sweep[key]
-    if section in ("sweep", "bound", "events", "lists", "metrics", "tune", "plan", "fit", "evaluate"):
+    if section in ("sweep", "bound", "checks", "events", "lists", "metrics", "tune", "plan", "fit", "evaluate"):
         raise config.error(f"sweep.{key}", "changes no run, so it cannot be swept. Set it once, outside the sweep.")
     if section == "policies" and policy_of(key, config.policies) is None:
         cure = suggest(key.removeprefix("policies.").partition(".")[0], config.policies)

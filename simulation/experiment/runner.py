@@ -55,8 +55,7 @@ class Runner:
 
     def attempt(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Record | Failure]]:
         """Each task's result, as it ends."""
-        self._spent += sum(self._effort[task.setting.number] for task in tasks)
-        if not self._workers and self._spent >= WORTH_WORKERS and len(tasks) > 1:
+        if not self._workers and self._spent + self._effort_of(tasks) >= WORTH_WORKERS and len(tasks) > 1:
             from loky import cpu_count
 
             self._close()
@@ -105,6 +104,7 @@ class Runner:
             if isinstance(result, Failure):
                 raise (PolicyError if result.is_users else RunError)(result.message) from result.error
             found[task.name] = result
+        self._spent += self._effort_of(tasks)  # A study asks again and again, so its small batches add up.
         return [found[task.name] for task in tasks]
 
     def replicate(
@@ -117,6 +117,9 @@ class Runner:
     ) -> list[Record]:
         setting = self.setting(scenario, label, copies)
         return self.records([Task(str(each), setting, each, items=items) for each in replications])
+
+    def _effort_of(self, tasks: Sequence[Task]) -> float:
+        return sum(self._effort[task.setting.number] for task in tasks)
 
     def _load(self, thing: Any) -> int:
         if id(thing) not in self._places:

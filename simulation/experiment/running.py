@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from simulation.config import Config, ConfigLike, load_config
@@ -13,9 +14,12 @@ from simulation.config.sweep import Case, as_cell, cases_of, is_shared
 from simulation.errors import PolicyError, RunError
 from simulation.experiment import tables
 from simulation.experiment.checkpoints import Checkpoints
+from simulation.experiment.checks import plan_checks
+from simulation.experiment.curves import items_to_count, items_to_draw
 from simulation.experiment.session import Out, Session, session
 from simulation.experiment.tables import Planned
 from simulation.experiment.tasks import Failure, Task
+from simulation.report import cases as pick
 from simulation.report.publishing import publish, report_files
 from simulation.results.results import LOGS, Results
 from simulation.results.storage import TABLES, load, save
@@ -70,9 +74,14 @@ def run(
             return load(folder.path)
         planned = _planned(config, cases, opened)
         done = Checkpoints(None if folder is None else folder.reserve())
-        failures = _carry_out(planned, done, opened)
+        tasks = [task for each in planned for task in (each.bound, *each.runs) if task is not None]
+        failures = list(_carry_out(tasks, "run", done, opened).values())
+        results = _results(config, planned, done, opened.builder.notes)
+        if results is not None and config.checks and not failures:
+            failures = _check(results, planned, done, opened)
         problems = _failure_notes(failures)
-        results = _results(config, planned, done, [*opened.builder.notes, *problems])
+        if results is not None:
+            results.notes += problems
         if failures and folder is not None and folder.replaces_complete_results:
             problems.append(f"The earlier results in {folder.path} stay until every run succeeds.")
         elif results is not None and folder is not None:
@@ -94,12 +103,22 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
     planned, numbers = [], count()
     bounds: dict[str, Task] = {}
     stride = 1 if len(cases) <= FINE_CASES else COARSE_STRIDE
+    curves = items_to_count(sum(case.config.replications for case in cases), stride)
     for case in cases:
         scenario = opened.scenario(case.config)
         setting, events, lists = opened.runner.setting(scenario, case.label), case.config.events, case.config.lists
         first_only = events is None and not config.sweep and expected_events(scenario) <= USUAL_LOG
         runs = [
-            Task(str(next(numbers)), setting, each, events or (first_only and not each), ITEMS_KEPT, stride, lists)
+            Task(
+                str(next(numbers)),
+                setting,
+                each,
+                events or (first_only and not each),
+                ITEMS_KEPT,
+                stride,
+                lists,
+                curves,
+            )
             for each in range(case.config.replications)
         ]
         world = repr([as_cell(value) for key, value in case.point.items() if is_shared(key)])
@@ -108,20 +127,33 @@ def _planned(config: Config, cases: Sequence[Case], opened: Session) -> list[Pla
     return planned
 
 
-def _carry_out(planned: Sequence[Planned], done: Checkpoints, opened: Session) -> list[Failure]:
-    tasks = {task.name: task for each in planned for task in (each.bound, *each.runs) if task is not None}
+def _carry_out(work: Sequence[Task], unit: str, done: Checkpoints, opened: Session) -> dict[str, Failure]:
+    tasks = {task.name: task for task in work}
     left = [task for name, task in tasks.items() if not done.recover(name)]
     if len(left) < len(tasks):
-        opened.say(f"Carrying on: {len(tasks) - len(left):,} of {len(tasks):,} runs are done.")
+        opened.say(f"Carrying on: {len(tasks) - len(left):,} of {len(tasks):,} {unit}s are done.")
     failures = {}
-    with opened.bar(len(tasks), "run", len(tasks) - len(left)) as bar:
+    with opened.bar(len(tasks), unit, len(tasks) - len(left)) as bar:
         for task, result in opened.runner.attempt(left):
             if isinstance(result, Failure):
                 failures[task.name] = result
             else:
                 done.add(task.name, result)
             bar.update()
-    return [failures[name] for name in tasks if name in failures]
+    return {name: failures[name] for name in tasks if name in failures}
+
+
+def _check(results: Results, planned: Sequence[Planned], done: Checkpoints, opened: Session) -> list[Failure]:
+    """Add the checks to the results. A user's code may refuse one; any other failure is returned."""
+    known = opened.builder.notes
+    checks = plan_checks(results, planned, opened)
+    if checks is None:
+        return []
+    failures = _carry_out(checks.to_run, "check", done, opened)
+    checks.drop(failures)
+    results.checks = checks.table(results, done)
+    results.notes += [f"For the checks. {note}" for note in opened.builder.notes if note not in known] + checks.notes
+    return [failure for failure in failures.values() if not failure.is_users]
 
 
 def _failure_notes(failures: Sequence[Failure]) -> list[str]:
@@ -156,13 +188,20 @@ def _results(config: Config, planned: Sequence[Planned], done: Checkpoints, note
     if not any(each.finished(done) for each in planned):
         return None
     cases = tables.case_columns(planned, sorted(config.sweep))
-    runs, stock, items = (
-        make(planned, cases, done) for make in (tables.runs_table, tables.stock_table, tables.items_table)
-    )
+    runs, items = tables.runs_table(planned, cases, done), tables.items_table(planned, cases, done)
     notes = [*notes, *sorted({record.note for record in done.records.values() if record.note})]
 
     def read_log(log: str) -> Any:
         parts = _logs(planned, done).get(log)
         return None if parts is None else pa.concat_tables(parts).to_pandas()
 
-    return Results(runs, stock, items, runnable(_as_run(config, planned)), notes, read_log)
+    results = Results(runs, pd.DataFrame(), items, runnable(_as_run(config, planned)), notes, read_log)
+    results.stock = tables.stock_table(planned, cases, done, _drawn_items(results, planned, done))
+    return results
+
+
+def _drawn_items(results: Results, planned: Sequence[Planned], done: Checkpoints) -> list[str]:
+    """The same for every case, so that their curves can be laid over each other."""
+    finished = [each for each in planned if each.finished(done)]  # As the rows of the summary.
+    leaders = [finished[row] for row in pick.champions(results, pick.main_world(results)).index]
+    return items_to_draw(leaders[0].config, [tables.unmet_by_item(leader, done) for leader in leaders])

@@ -14,6 +14,7 @@ from simulation.config.metrics import METRICS
 from simulation.config.sweep import Case, as_cell
 from simulation.engine.logs import LogTables
 from simulation.experiment.checkpoints import Checkpoints
+from simulation.experiment.curves import DRAWN
 from simulation.experiment.tasks import Record, Task
 from simulation.scenario.market import Market
 
@@ -67,28 +68,43 @@ def runs_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoint
     return pd.concat([*front, runs.drop(columns=["run", "replication"])], axis=1)
 
 
-def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints) -> pd.DataFrame:
-    """Means over the replications. The rows without an item are the whole stock."""
+def unmet_by_item(case: Planned, done: Checkpoints) -> dict[str, float]:
+    """The mean over the replications, for the items whose shelves were counted."""
+    records = [record.arrays for _, record in case.finished(done)]
+    unmet = np.mean([arrays["curves_unmet"][1:] for arrays in records], axis=0)
+    return dict(zip(case.market.items[records[0]["watched"]], unmet.tolist(), strict=True))
+
+
+def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoints, drawn: list[str]) -> pd.DataFrame:
+    """Means over the replications, for the first of the `drawn` items. The rows without an item are the whole stock."""
     curves: list[tuple[Any, ...]] = []
-    owners, points = [], []
+    owners, points, measured = [], [], []
     for number, each in enumerate(planned):
         records = [record.arrays for _, record in each.finished(done)]
         if not records:
             continue
-        totals, shelves = (np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "shelves"))
-        times, watched = records[0]["times"] / TICKS_PER_DAY, each.market.items[records[0]["watched"]]
-        block = np.full((1 + len(watched), len(times), 5), np.nan)
+        counted = pd.Index(each.market.items[records[0]["watched"]], dtype=object)
+        preferred = counted.get_indexer(pd.Index([*drawn, *counted[:DRAWN]], dtype=object).unique())
+        kept = preferred[preferred >= 0][:DRAWN]
+        totals, unmet = (np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "curves_unmet"))
+        shelves = np.mean([arrays["shelves"][:, kept] for arrays in records], axis=0)
+        times = records[0]["times"] / TICKS_PER_DAY
+        block = np.full((1 + len(kept), len(times), 5), np.nan)
         block[:, :, 0], block[0, :, 1:], block[1:, :, 1] = times, totals, shelves.T
         block[0, :, 4] /= len(each.market.items)
         points.append(block.reshape(-1, 5))
-        curves.append((None, None, totals[0, 0] + totals[0, 1], len(times)))
-        for item, copies in zip(watched, records[0]["watched_copies"], strict=True):
-            curves.append((item, each.market.titles.get(item), copies, len(times)))
-        owners += [number] * (1 + len(watched))
-    labels = pd.DataFrame(curves, columns=["item", "title", "copies", "rows"])
+        measured.append(np.tile(times >= each.config.warmup_days, len(block)))
+        curves.append((None, None, totals[0, 0] + totals[0, 1], unmet[0], len(times)))
+        for item, copies, missed in zip(
+            counted[kept], records[0]["watched_copies"][kept], unmet[1:][kept], strict=True
+        ):
+            curves.append((item, each.market.titles.get(item), copies, missed, len(times)))
+        owners += [number] * len(block)
+    labels = pd.DataFrame(curves, columns=["item", "title", "copies", "unmet", "rows"])
     labels = labels.astype({"item": "str", "title": "str", "copies": "int64"})
     labels = pd.concat([cases.iloc[owners].reset_index(drop=True), labels], axis=1)
     values = pd.DataFrame(np.concatenate(points), columns=["time", "on_shelf", "on_loan", "waiting", "empty_share"])
+    values["measured"] = np.concatenate(measured)
     return pd.concat([labels.loc[labels.index.repeat(labels.pop("rows"))].reset_index(drop=True), values], axis=1)
 
 
@@ -102,7 +118,7 @@ def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
             empty = arrays["empty_ticks"] / ((config.days - config.warmup_days) * TICKS_PER_DAY)
             items = each.market.items[arrays["items"]]
             columns = map(each.market.titles.get, items), arrays["copies"], arrays["demands"]
-            rows += zip(items, *columns, arrays["demands"] - arrays["at_once"], empty, strict=True)
+            rows += zip(items, *columns, arrays["demands"] - arrays["at_once"], arrays["unmet"], empty, strict=True)
             owners += [number] * len(items)
     types = {
         "item": "str",
@@ -110,6 +126,7 @@ def items_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
         "copies": "int64",
         "demands": "int64",
         "missed": "int64",
+        "unmet": "float64",
         "empty_share": "float64",
     }
     table = pd.DataFrame(rows, columns=list(types)).astype(types)

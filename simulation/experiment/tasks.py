@@ -13,6 +13,7 @@ from simulation.config import Config
 from simulation.engine.logs import lists_shown
 from simulation.engine.setup import Setup
 from simulation.errors import InputError, PolicyError
+from simulation.experiment.curves import counted_items, unmet_demand
 from simulation.scenario import Scenario
 from simulation.simulator import Simulation
 
@@ -44,6 +45,8 @@ class Task:
     stride: int = 1
     """Keep every so many stocktakes."""
     lists: bool = False
+    curves: int = 0
+    """How many items' shelves to count at each stocktake."""
 
 
 @dataclass
@@ -83,19 +86,25 @@ class Worker:
             found = bound(self._scenario(setting))
             return Record({"bound": found.value}, note=found.note)
         sim = Simulation.of(self._ready(setting), task.replication, task.events, task.lists)
+        if task.curves:
+            sim.stocktakes.watch(counted_items(sim.scenario, task.curves))
         sim.run()
         taken, state = sim.stocktakes, sim.state
         kept = slice(None, None, task.stride)
         arrays: dict[str, NDArray[Any]] = {
             "times": taken.times[kept],
             "totals": taken.totals[kept],
-            "shelves": taken.shelves[kept],
+            "shelves": taken.shelves[kept].astype(np.min_scalar_type(taken.shelves.max(initial=0))),
         }
         arrays |= {"watched": taken.watched, "watched_copies": sim.scenario.copies[taken.watched]}
         tallies = {name: state.tally.items[name] for name in ("demands", "at_once", "served", "lost")}
         tallies |= {name: state.stock.shelves[name] for name in ("copies", "empty_ticks")}
         tallies["drawn"] = state.items["drawn"]
-        numbers = np.arange(len(state.items)) if task.items is None else _most_missed(tallies, task.items)
+        numbers = np.arange(len(state.items) if task.items is None else 0)
+        if task.items:
+            unmet = tallies["unmet"] = unmet_demand(sim)
+            numbers = np.argsort(-unmet, kind="stable")[: min(task.items, np.count_nonzero(unmet))]
+            arrays["curves_unmet"] = np.append(unmet.sum(), unmet[taken.watched])  # The whole stock's comes first.
         arrays |= {"items": numbers, **{name: column[numbers] for name, column in tallies.items()}}
         if task.events:
             arrays["events"] = state.events.rows[: state.events.size]
@@ -115,11 +124,3 @@ class Worker:
             self._last.setup = Setup.of(self._scenario(setting), setting.label, code)
             self._last.number = setting.number
         return self._last.setup
-
-
-def _most_missed(items: dict[str, NDArray[Any]], count: int) -> NDArray[np.int64]:
-    """By demands not served at once; or, where empty shelves are hidden, by time empty among items in demand."""
-    wanted = np.flatnonzero(items["demands"])
-    demands, at_once, empty = (items[name][wanted] for name in ("demands", "at_once", "empty_ticks"))
-    order = np.lexsort((-empty * demands, at_once - demands))
-    return wanted[order[(empty[order] > 0) | (demands > at_once)[order]][:count]]

@@ -11,7 +11,7 @@ def demand(run: Run) -> dict[str, float]:
         for name in ("demands", "served", "lost", "at_once", "direct_demands", "substitutes")
     )
     # How much of the demand that the recommender's own lists would draw was raised at all, in expectation.
-    raised = min(ratio(run.state.items["drawn"].sum() + direct, tally.own_drawn + direct), 1.0)
+    raised = ratio(run.state.items["drawn"].sum() + direct, tally.own_drawn + direct)
     metrics = {
         "visits": tally.visits,
         "demands": demands,
@@ -19,6 +19,7 @@ def demand(run: Run) -> dict[str, float]:
         "lost": lost,
         "waiting": demands - served - lost,
         "fill_rate": ratio(at_once, demands),
-        "served_share": raised * share_served(run, at_once, demands - substitutes),
+        "served_share": min(raised, 1.0) * share_served(run, at_once, demands - substitutes),
+        "demand_ratio": raised,
     }
     return metrics | {"substitutes": substitutes} if run.scenario.config.choice.substitution else metrics

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from simulation.compiled import Ints
 from simulation.engine.parts import Process
 from simulation.engine.run import Run
 
@@ -13,10 +14,14 @@ class Stocktakes:
 
     def __init__(self, sim: Run) -> None:
         self.times = np.linspace(0, sim.state.end, STOCKTAKES + 1).round().astype(np.int64)
-        self.watched = sim.scenario.watched
         self.totals = np.zeros((len(self.times), 4), np.int64)
         """Copies on the shelf, copies on loan, people waiting, and items with an empty shelf."""
-        self.shelves = np.zeros((len(self.times), len(self.watched)), np.int64)
+        self.watch(np.empty(0, np.int64))
+
+    def watch(self, items: Ints) -> None:
+        """Count these items' shelves too. Call it before the run starts."""
+        self.watched = items
+        self.shelves = np.zeros((len(self.times), len(items)), np.int64)
         """A column for each watched item."""
 
     def process(self, sim: Run) -> Process:

@@ -9,12 +9,24 @@ CONSTRAINED = (
     "the list, empty shelves included. The long-tail budget binds the weights, and not the items shown. And β adds to "
     "the stock caps, which can leave it no room (see relaxed_share); for the long tail alone, set pressure: none."
 )
+CHOICE_MODELS = {
+    "accumulate": (
+        "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real "
+        "customers."
+    ),
+    "sample": "Each item shown is asked for by chance, whatever else is (choice.model: sample), so demand is bursty.",
+    "logit": "A customer takes at most one item, and the items shown compete for that (choice.model: logit).",
+    "cascade": "A customer reads down the list, and takes at most one item (choice.model: cascade).",
+}
+POSITIONS = {
+    "log2": "Attention falls down the list: the third position gets half as much as the first.",
+    "flat": "Every position in a list gets the same attention.",
+}
 
 
 def assumptions(config: dict[str, Any]) -> Iterator[str]:
     data, arrivals, choice, stock = (config[name] for name in ("data", "arrivals", "choice", "stock"))
-    source = next((f"the {key} in {_name(data[key])}" for key in ("ratings", "scores", "log") if key in data), None)
-    source = source or (f"MovieLens {data['movielens']}" if "movielens" in data else "a synthetic catalogue")
+    source = source_of(data) or "a generated catalogue"
     model = "" if "scores" in data else f" by {config['recommender'].get('name', 'als' if 'log' in data else 'svd')}"
     yield (
         f"Each user has up to {config['candidates']} candidates, taken from {source}{model}; {config['list_length']}"
@@ -37,28 +49,53 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         for key, words in (("weekdays", " They vary by weekday."), ("surges", " There are surges."))
         if key in arrivals
     ]
-    yield f"Visits {visits}, and a full list draws {choice['rate']:.3g} demands.{''.join(extras)}"
-    if choice["model"] == "accumulate":
-        yield (
-            "Demand is evened out (choice.model: accumulate), which flatters thin stock; sample is as bursty as real"
-            " customers."
-        )
-    if "appetite" in choice:
-        yield f"Customers want items as {_name(choice['appetite']['file'])} says."
-    elif choice["sensitivity"] == "measured":
-        yield "A worse item draws less demand, as the history shows (choice.sensitivity: measured)."
-    elif choice["sensitivity"]:
-        yield f"A worse item draws less demand (choice.sensitivity: {choice['sensitivity']:g})."
-    else:
-        yield "A worse list sells as much as a better one (choice.sensitivity: 0), which flatters re-ranking."
+    yield f"Visits {visits}.{''.join(extras)}"
+    yield from _choosing(choice)
     if direct := config.get("direct"):
         amount = f"{direct['share']:.0%} of all demand" if "share" in direct else f"as in {_name(direct['file'])}"
         yield f"Customers also ask for items themselves: {amount}."
-    yield f"{_copies(stock['copies'])} {_loans(stock)} {_when_out(stock)}"
+    yield stock_in_words(stock)
+    if processes := config.get("processes"):
+        yield f"Your own processes act on every run: {', '.join(_name(each['name']) for each in processes)}."
     if any(policy["name"] == "constrained" for policy in config["policies"].values()):
         yield CONSTRAINED
     if "sweep" in config:
         yield f"The sweep varies {', '.join(config['sweep'])}."
+
+
+def source_of(data: dict[str, Any]) -> str | None:
+    """None for a generated catalogue."""
+    for key in ("ratings", "scores", "log"):
+        if key in data:
+            return f"the {key} in {_name(data[key])}"
+    return f"MovieLens {data['movielens']}" if "movielens" in data else None
+
+
+def stock_in_words(stock: dict[str, Any]) -> str:
+    return f"{_copies(stock['copies'])} {_loans(stock)} {_when_out(stock)}"
+
+
+def _choosing(choice: dict[str, Any]) -> Iterator[str]:
+    model, sensitivity, rate = choice["model"], choice["sensitivity"], f"{choice['rate']:.3g} demands a visit"
+    yield CHOICE_MODELS.get(model, f"Customers choose by your own model, {_name(model)}.")
+    if "appetite" in choice:
+        yield f"Customers want items as {_name(choice['appetite']['file'])} says, which sets how much a list draws."
+    elif sensitivity == "measured":
+        yield (
+            f"The default recommender's own list draws {rate}, and a worse item draws less (choice.sensitivity: "
+            "measured). The notes say how much less."
+        )
+    elif sensitivity:
+        yield f"A list of best items draws {rate}, and a worse item draws less (choice.sensitivity: {sensitivity:g})."
+    else:
+        yield f"Any full list draws {rate}, however poor it is (choice.sensitivity: 0), which flatters re-ranking."
+    positions = choice.get("positions", "log2")
+    if isinstance(positions, list):
+        yield f"Positions get attention in the proportions {', '.join(f'{weight:g}' for weight in positions[:20])}."
+    else:
+        yield POSITIONS[positions]
+    if chance := choice.get("substitution"):
+        yield f"After an empty shelf, {chance:.0%} of customers try another item on their list."
 
 
 def _length(config: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from simulation.config.sweep import is_shared
 from simulation.results.results import Results
+from simulation.results.statistics import Estimate, estimate
 
 SYMBOLS = {"alpha": "α", "beta": "β"}
 
@@ -68,14 +69,32 @@ def main_world(results: Results) -> pd.DataFrame:
     return cases
 
 
-def objective(results: Results) -> str:
-    """The metric that cases are ranked by. Higher is better."""
-    return results.objective
+def base_case(results: Results) -> pd.Series:
+    """The baseline's first case in the main world or, if its runs failed, the first case there."""
+    cases = main_world(results)
+    return pd.concat([cases[cases["policy"] == results.baseline], cases]).iloc[0]
+
+
+def warmup(results: Results, case: pd.Series) -> float:
+    """In days. A default that differs from one sweep point to the next is only in the stock table."""
+    if (days := setting(results, "warmup_days", case)) is not None and pd.notna(days):
+        return float(days)
+    stock = rows_of(results, results.stock, case)
+    return float(stock["time"][stock["measured"]].min())
+
+
+def difference(results: Results, case: pd.Series, other: pd.Series, metric: str | None = None) -> Estimate:
+    """One case less another, paired by replication; by default in the objective."""
+    first, second = (
+        rows_of(results, results.runs, each).set_index("replication")[metric or results.objective]
+        for each in (case, other)
+    )
+    return estimate(first - second)
 
 
 def ranked(results: Results, cases: pd.DataFrame) -> pd.DataFrame:
     """Best first."""
-    return cases.sort_values(objective(results), ascending=False, kind="stable")
+    return cases.sort_values(results.objective, ascending=False, kind="stable")
 
 
 def champions(results: Results, cases: pd.DataFrame) -> pd.DataFrame:

@@ -12,11 +12,24 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from simulation.errors import InputError, suggest
 from simulation.report import cases as pick
 from simulation.report.names import with_alpha_and_c
-from simulation.report.style import COLOURS, MARKERS, Chart, as_percent, legend, legible, look, panels, shades, styled
+from simulation.report.style import (
+    COLOURS,
+    MARKERS,
+    Chart,
+    as_percent,
+    blank,
+    legend,
+    legible,
+    look,
+    panels,
+    shades,
+    styled,
+)
 from simulation.results.results import Results
 from simulation.results.statistics import intervals
 
 MOST_CURVES = 8
+ITEMS_ACROSS = 4
 MOST_LABELLED_CELLS = 7
 OFTEN_RELAXED = 0.05
 DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 5, "color": "white", "markeredgecolor": "black"}
@@ -50,38 +63,55 @@ def depletion(results: Results, key: str | None = None) -> Chart:
         held = pick.settings_name(cases.iloc[0], [other for other in results.keys if other != key])
         title = legible(f"{cases['policy'].iloc[0]}{f', with {held}' if held else ''}", 100)
     stocks = [pick.rows_of(results, results.stock, case) for _, case in cases.iterrows()]
+    warmups = [pick.warmup(results, case) for _, case in cases.iterrows()]
     items = stocks[0].dropna(subset="item").drop_duplicates("item")
-    columns = min(3, len(items) + 1)
-    rows = math.ceil((len(items) + 1) / columns)
-    chart, axes = panels(rows, columns, 10, 0.9 + 2.1 * rows, sharex=True)
+    chart, (on_shelf, empty), axes = _depletion_panels(len(items))
     handles = []
-    for stock, style in zip(stocks, looks, strict=True):
+    for stock, style, warmup in zip(stocks, looks, warmups, strict=True):
         whole = stock[stock["item"].isna()]
-        handles += axes[0].plot(whole["time"], whole["on_shelf"], **style)
-        for panel, item in zip(axes[1:], items["item"], strict=False):
-            panel.plot("time", "on_shelf", data=stock[stock["item"] == item], **style)
-    axes[0].set_title("Whole stock", fontweight="bold")
-    for panel, item, name in zip(axes[1:], items["item"], items["title"], strict=False):
-        panel.set_title(legible(name if pd.notna(name) else f"Item {item}"))
+        if len(set(warmups)) > 1:
+            style = style | {"marker": "o", "markersize": 5, "markevery": [int((whole["time"] < warmup).sum())]}
+        handles += on_shelf.plot(whole["time"], whole["on_shelf"], **style)
+        empty.plot(whole["time"], whole["empty_share"], **style)
+        curves = dict(iter(stock.groupby("item")))
+        for panel, item in zip(axes, items["item"], strict=True):
+            if item in curves:
+                panel.plot(curves[item]["time"], curves[item]["on_shelf"], **style)
+    on_shelf.set_title("Copies on the shelf, in all", fontweight="bold", y=1)
+    empty.set_title("Items with an empty shelf", fontweight="bold", y=1)
+    empty.set_ylim(0, max(empty.get_ylim()[1], 0.01))
+    as_percent(empty.yaxis)
+    for panel, item, name in zip(axes, items["item"], items["title"], strict=True):
+        panel.set_title(legible(name if pd.notna(name) else f"Item {item}", 26), y=1)
         panel.set_ylim(bottom=-0.03 * max(panel.get_ylim()[1], 1), top=max(panel.get_ylim()[1], 1))
-    for panel in axes:
-        _mark_days(panel, results, cases.iloc[0])
-        panel.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+    for panel in (on_shelf, *axes):
+        panel.yaxis.set_major_locator(MaxNLocator(3, integer=True, steps=[1, 2, 5, 10]))
         panel.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    for panel in axes[len(items) + 1 :]:
-        panel.set_visible(False)
-    for panel in axes[: len(items) + 1][-columns:]:
+    for panel in axes[::ITEMS_ACROSS]:
+        panel.set_ylabel("Copies on the shelf")
+    for panel in (on_shelf, empty, *axes):
+        _mark_days(panel, results, min(warmups), max(stock["time"].iloc[-1] for stock in stocks))
+    for panel in axes[-ITEMS_ACROSS:] or (on_shelf, empty):
         panel.set_xlabel("Day")
-        panel.tick_params(labelbottom=True)
-    chart.supylabel("Copies on the shelf", fontsize="medium")
+    if len(set(warmups)) > 1:
+        handles, names = [*handles, Line2D([], [], **DOT)], [*names, "measured from here"]
     legend(chart, handles, names, title)
     return chart
+
+
+def _depletion_panels(items: int) -> tuple[Chart, list[Axes], list[Axes]]:
+    """Two wide panels for the whole stock, over a small one for each item."""
+    rows = 1 + math.ceil(items / ITEMS_ACROSS)
+    chart = blank(10, 0.9 + 2.1 * rows)
+    grid, half = chart.add_gridspec(rows, ITEMS_ACROSS), ITEMS_ACROSS // 2
+    whole = [chart.add_subplot(place) for place in (grid[0, :half], grid[0, half:])]
+    return chart, whole, [chart.add_subplot(grid[ITEMS_ACROSS + at]) for at in range(items)]
 
 
 @styled
 def tradeoff(results: Results) -> Chart:
     """Relevance against availability, and each policy's objective beside the bound if there is one."""
-    cases, objective = pick.main_world(results), pick.objective(results)
+    cases, objective = pick.main_world(results), results.objective
     best = pick.champions(results, cases)
     chart, (left, right) = panels(1, 2, 10, max(4.2, 0.4 * len(best)))
     handles = []
@@ -124,9 +154,9 @@ def heat_map(results: Results, policy: str | None = None) -> Chart:
     cases = pick.matching(results.summary, best, ["policy", *held])
     runs = pick.matching(results.runs, best, ["policy", *held])
     replicated = runs["replication"].nunique() > 1
-    objective = pick.objective(results)
+    objective = results.objective
     chart, axes = panels(1, 2, 10, 4.7)
-    for panel, metric in zip(axes, ("served_share", "ndcg" if objective == "served_share" else objective), strict=True):
+    for panel, metric in zip(axes, ("served_share", objective), strict=True):
         grid = cases.pivot(index=c, columns=alpha, values=metric)
         _draw_grid(chart, panel, grid)
         panel.set(title=TITLES[metric], xlabel="α", ylabel="c")
@@ -168,9 +198,8 @@ def _gaps_to_best(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFr
 def sweep(results: Results, key: str) -> Chart:
     """The main metrics against one swept key. For β: the tail, relevance, and where the budget was relaxed."""
     is_beta = _swept(results, key).endswith(".beta")
-    objective = pick.objective(results)
-    shown = ["tail_share", "ndcg", objective, "relaxed_share"] if is_beta else ["served_share", "ndcg", objective]
-    metrics = list(dict.fromkeys(shown))
+    objective = results.objective
+    metrics = ["tail_share", "ndcg", objective, "relaxed_share"] if is_beta else ["served_share", "ndcg", objective]
     chart, axes = panels(2, 2, 10, 6.2) if is_beta else panels(1, len(metrics), 10, 3.7)
     summary, varied = results.summary, pick.along(results, key)
     values = varied[key]
@@ -229,11 +258,11 @@ def _error(case: pd.Series, metric: str) -> float:
     return float(np.nan_to_num(case[f"{metric}_high"] - case[metric]))
 
 
-def _mark_days(panel: Axes, results: Results, case: pd.Series) -> None:
+def _mark_days(panel: Axes, results: Results, warmup: float, end: float) -> None:
     """Shade the warm-up grey, and surges amber."""
-    panel.margins(x=0)
-    if warmup := pick.setting(results, "warmup_days", case):
+    panel.set_xlim(0, end)
+    panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if warmup:
         panel.axvspan(0, warmup, color="#000000", alpha=0.05, linewidth=0)
     for surge in pick.setting(results, "arrivals.surges") or ():
-        stop = min(surge["start_day"] + surge["days"], results.stock["time"].iloc[-1])
-        panel.axvspan(min(surge["start_day"], stop), stop, color="#E69F00", alpha=0.13, linewidth=0)
+        panel.axvspan(surge["start_day"], surge["start_day"] + surge["days"], color="#E69F00", alpha=0.13, linewidth=0)

@@ -1,6 +1,7 @@
 """One self-contained HTML page."""
 
 import base64
+import re
 from dataclasses import dataclass, field
 from importlib.resources import files
 
@@ -9,10 +10,13 @@ import pandas as pd
 
 from simulation import __version__
 
+# The reader's first note on a file, such as "loans.csv: 4,455 rows, 295 users".
+FILE_READ = re.compile(r"(.+?): [\d,]+ rows?[,.]")
+
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A table of text or a PNG, under a heading."""
+    """A table of text or a PNG, under a heading. A cell's second line is set smaller."""
 
     heading: str
     caption: str
@@ -26,6 +30,25 @@ class Page:
     exhibits: list[Exhibit] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lead: Exhibit | None = None
+    """A small table that stands with the findings, and fits the narrowest screen."""
+    support: dict[str, list[str]] = field(default_factory=dict)
+    """Short lists that follow it, by heading."""
+    details: list[str] = field(default_factory=list)
+
+    @property
+    def files_read(self) -> dict[str, list[str]]:
+        """The notes on each file, by its name."""
+        names = [found[1] for found in map(FILE_READ.match, self.notes) if found]
+        return {
+            name: [note.removeprefix(f"{name}: ") for note in self.notes if note.startswith(f"{name}: ")]
+            for name in names
+        }
+
+    @property
+    def other_notes(self) -> list[str]:
+        starts = tuple(f"{name}: " for name in self.files_read)
+        return [note for note in self.notes if not note.startswith(starts)]
 
     def html(self, whole: bool = True) -> str:
         """A whole document, or else a fragment without styles, for a notebook."""

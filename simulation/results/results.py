@@ -15,7 +15,7 @@ from simulation.results.statistics import paired_differences, summarise
 from simulation.terminal import table_text
 
 LOGS = "events", "lists"
-HEADLINE = ["served_share", "fill_rate", "first_choice_available", "ndcg", "value", "tail_share", "bound_share"]
+HEADLINE = ["served_share", "fill_rate", "demand_ratio", "first_choice_available", "ndcg", "tail_share", "bound_share"]
 
 
 @dataclass(repr=False, eq=False)
@@ -30,6 +30,8 @@ class Results:
     notes: list[str]
     read_log: Callable[[str], pd.DataFrame | None] = field(default=lambda log: None)
     folder: Path | None = None
+    checks: pd.DataFrame | None = None
+    """None where no policies are compared, or with `checks: false`."""
 
     @property
     def keys(self) -> list[str]:
@@ -42,9 +44,12 @@ class Results:
 
     @property
     def objective(self) -> str:
-        """The metric that policies are compared by. Where a sweep's points differ in that, it is demand served."""
-        usual = "served" if "served_per_day" in self.runs else "value"  # Format 1 has no other.
-        return OBJECTIVES[self.config.get("objective", usual)]
+        """The metric that policies are compared by. Where a sweep's points differ in that, it is one for them all."""
+        if "objective" in self.config:
+            return OBJECTIVES[self.config["objective"]]
+        if "revenue_per_month" in self.runs and self.runs["revenue_per_month"].notna().all():
+            return "revenue_per_month"
+        return "served_per_day" if "served_per_day" in self.runs else "value"  # Format 1 has no other.
 
     @property
     def baseline(self) -> str:

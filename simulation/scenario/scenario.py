@@ -18,7 +18,6 @@ from simulation.scenario.market import Market
 from simulation.scenario.stock import Loans, loan_lengths, spread_copies
 from simulation.streams import stream
 
-WATCHED = 8
 # Rising ticks, and the user or item that comes at each.
 Timetable = tuple[NDArray[np.int64], NDArray[np.int32]]
 
@@ -209,17 +208,6 @@ class Scenario:
         if not (self.appeal < 1).any():
             return self.config.choice.rate
         return self.config.choice.rate * float(self.appeal @ self.list_demand / self.list_demand.sum())
-
-    @cached_property
-    def watched(self) -> NDArray[np.int64]:
-        """The items whose shelves are drawn: the same for every policy, and the most demanded without one."""
-        config, numbers = self.config, self.market.item_numbers
-        named = [*config.stock.releases, *(surge.item for surge in config.arrivals.surges if surge.item)]
-        demand = self.appeal * self.list_demand + self.direct_demand
-        # An item that never has a copy has no curve to show.
-        wanted = np.lexsort((-demand, self.copies == 0))[:WATCHED].tolist()
-        first = [numbers[item] for item in dict.fromkeys(named)][: WATCHED // 2]
-        return np.array(list(dict.fromkeys(first + wanted))[:WATCHED], np.int64)
 
     def profile(self, item: str | None = None) -> tuple[Floats, Floats]:
         """When traffic comes, with the surges of all traffic and those of `item`. See `busy_days`."""

@@ -16,11 +16,11 @@ from simulation.config.sweep import Case
 from simulation.config.tune import Requirement, Tune
 from simulation.errors import suggest
 from simulation.experiment.session import Out, Session, session
-from simulation.report import study_figures
+from simulation.report import study_figures, tuned
 from simulation.report.assumptions import assumptions
 from simulation.report.cases import key_name
 from simulation.report.study import Study
-from simulation.results.statistics import Estimate, estimate, summarise
+from simulation.results.statistics import summarise
 from simulation.streams import stream
 from simulation.studies.search_space import SearchSpace
 
@@ -50,7 +50,15 @@ class Goal:
     @property
     def metrics(self) -> list[str]:
         return list(
-            dict.fromkeys([self.metric, *(limit.metric for limit in self.limits.values()), "served_share", "value"])
+            dict.fromkeys(
+                [
+                    self.metric,
+                    *(limit.metric for limit in self.limits.values()),
+                    "served_per_day",
+                    "served_share",
+                    "value",
+                ]
+            )
         )
 
     def shortfalls(self, means: pd.Series) -> dict[str, float]:
@@ -90,14 +98,17 @@ def tune(
             findings = _refusal(trials, space, goal, bool(checks))
         else:
             checks[baseline] = _runs(base, baseline, fresh, goal, opened)
-            findings = _recommendation(_named(space.label, point), baseline, checks, goal)
+            lends = base.stock.loan_days is not None
+            findings = _recommendation(_named(space.label, point), space.label, baseline, checks, goal, lends)
         confirmation = pd.DataFrame(columns=["setting", *goal.metrics])
         if checks:
             confirmation = summarise(
                 pd.concat(checks, names=["setting", "run"]).reset_index(), ["setting"], goal.metrics
             )
         runs_made = len(trials) * config.replications + len(checks) * len(fresh)
-        findings.append(f"It took {runs_made:,} runs: {len(trials)} settings on the same customers, and the checks.")
+        findings.append(
+            f"It took {runs_made:,} runs: {len(trials)} settings on the same customers, and then fresh ones."
+        )
         chosen = base.changed(point or {})
         return Study(
             f"The best setting for {space.label}",
@@ -178,33 +189,15 @@ def _named(label: str, point: Mapping[str, float]) -> str:
     return f"{label} ({', '.join(f'{key_name(key)} = {value:.10g}' for key, value in point.items())})"
 
 
-def _recommendation(name: str, baseline: str, checks: dict[str, pd.DataFrame], goal: Goal) -> list[str]:
-    runs = checks[name]
-    level, gain = estimate(runs[goal.metric]), estimate(runs[goal.metric] - checks[baseline][goal.metric])
-    findings = [f"Use {name}. On {len(runs)} fresh seeds its {goal.metric} is {_with_interval(level, '.4g')}."]
-    if pd.isna(gain.mean):
-        findings.append(f"It cannot be compared with {baseline}: on each seed, {goal.metric} is empty for one of them.")
-    else:
-        clear_verdict = "beats" if goal.sign * gain.mean > 0 else "is worse than"
-        verdict = clear_verdict if gain.is_clear else "cannot be told apart from"
-        findings.append(f"It {verdict} {baseline}: {_with_interval(gain, '+.3g')}.")
-    for text, limit in goal.limits.items():
-        found = estimate(runs[limit.metric])
-        narrowly = pd.notna(found.low) and max(limit.shortfall(found.low), limit.shortfall(found.high)) > 0
-        findings.append(
-            f"It meets {text}, at {found.mean:.4g}"
-            + (", though the interval reaches past the limit." if narrowly else ".")
-        )
-    return findings
-
-
-def _with_interval(found: Estimate, form: str) -> str:
-    """A metric can be empty in a run, such as the mean wait where nobody waited."""
-    if pd.isna(found.mean):
-        return "empty"
-    if pd.isna(found.low):
-        return f"{found.mean:{form}} (no interval, as it is empty on all seeds but one)"
-    return f"{found.mean:{form}} (95% interval {found.low:{form}} to {found.high:{form}})"
+def _recommendation(
+    name: str, label: str, baseline: str, checks: dict[str, pd.DataFrame], goal: Goal, lends: bool
+) -> list[str]:
+    runs = {f"the tuned {label}": checks[name][goal.metric], baseline: checks[baseline][goal.metric]}
+    return [
+        *tuned.recommendation(runs, goal.metric, goal.sign, lends),
+        *tuned.limits_met(goal.limits.values(), checks[name]),
+        "The setting is in the table, and in tuned.yaml. Run that to check it with other kinds of customer.",
+    ]
 
 
 def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_to: bool) -> list[str]:
@@ -213,16 +206,18 @@ def _refusal(trials: pd.DataFrame, space: SearchSpace, goal: Goal, some_seemed_t
     if measured.empty:
         empty = " or ".join(metric for metric in needed if trials[metric].isna().any())
         return [f"No setting is recommended: {empty} is empty in every run."]
-    limits = " and ".join(goal.limits)
+    limits = tuned.limits_in_words(goal.limits.values())
     if some_seemed_to:
         return [
-            f"No setting meets {limits} on fresh seeds, though some did in the search. Raise replications, or ease the"
-            " limits."
+            f"No setting meets {limits} on fresh customers, though some did in the search.",
+            "Raise replications, or ease the limits.",
         ]
     nearest = min(
         (row for _, row in measured.iterrows()),
         key=lambda row: sum(max(each, 0) for each in goal.shortfalls(row).values()),
     )
-    reached = ", ".join(f"{limit.metric} {nearest[limit.metric]:.4g}" for limit in goal.limits.values())
     name = _named(space.label, {key: nearest[key] for key in space.ranges})
-    return [f"No setting tried meets {limits}, so none is recommended.", f"The nearest was {name}, with {reached}."]
+    return [
+        f"No setting tried meets {limits}, so none is recommended.",
+        f"The nearest was {name}, with {tuned.reached(goal.limits.values(), nearest)}.",
+    ]

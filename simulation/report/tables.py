@@ -1,0 +1,156 @@
+"""The tables of a run's report, as text."""
+
+from itertools import islice
+
+import pandas as pd
+
+from simulation.config.sweep import is_shared
+from simulation.report import cases as pick
+from simulation.report import wording as say
+from simulation.report.causes import drawn
+from simulation.report.checked import checks_of
+from simulation.report.page import Exhibit, with_interval
+from simulation.report.verdict import Verdict
+from simulation.results.results import Results
+
+MOST_ROWS = 30
+MOST_ITEMS = 5
+COLUMNS = {
+    "served_share": ("Served share", ".1%"),
+    "fill_rate": ("Fill rate", ".1%"),
+    "direct_fill_rate": ("Direct fill rate", ".1%"),
+    "demand_ratio": ("Demand drawn", ".2f"),
+    "ndcg": ("Relevance (NDCG)", ".3f"),
+    "tail_share": ("Tail share", ".1%"),
+    "bound_share": ("Share of bound", ".1%"),
+}
+
+
+def decision(verdict: Verdict) -> pd.DataFrame:
+    """Each policy at its best, the best first, in the few columns that decide. A cell's second line explains it."""
+    base, metric, rows = verdict.base, verdict.metric, []
+    form = say.number_form(verdict.ranked[metric].abs().max())
+    for _, case in verdict.ranked.iterrows():
+        row = {"Policy": _described(verdict.results, case)}
+        row[verdict.measure.title] = _text(case[metric], form)
+        if len(verdict.cases) > 1:
+            gain = case[metric] - base[metric]
+            row["Change"] = "" if case.name == base.name or pd.isna(gain) else say.change(gain, base[metric])
+        if verdict.has_queues:
+            row["Mean wait, days"] = _text(case["mean_wait_days"], ",.1f")
+        else:
+            row["Meet an empty shelf"] = _share(1 - case["fill_rate"])
+        rows.append(row | {"Demand drawn": _share(drawn(case))})
+    return pd.DataFrame(rows)
+
+
+def decision_caption(verdict: Verdict) -> str:
+    caption = "Demand drawn is against the recommender's own lists, at 100%."
+    if not verdict.has_queues:
+        caption += " Those who meet an empty shelf are a share of it."
+    if verdict.metric == "value":
+        caption += " Value counts what is served by how well it suits the customer, from 0 to 1."
+    return caption
+
+
+def sweep(verdict: Verdict) -> pd.DataFrame:
+    """The objective, with a row for each point of the shared keys and a column for each policy at its best."""
+    results, keys, rows = verdict.results, pick.shared_keys(verdict.results), []
+    form = say.number_form(results.summary[verdict.metric].abs().max())
+    for _, world in islice(results.summary.groupby(keys, sort=False, dropna=False), MOST_ROWS):
+        point = ", ".join(say.value_in_words(key, world[key].iloc[0]) for key in keys)
+        best = world.groupby("policy", sort=False)[verdict.metric].max()
+        rows.append(
+            {f"{verdict.measure.title}, at": point} | {str(name): _text(top, form) for name, top in best.items()}
+        )
+    return pd.DataFrame(rows).fillna("")
+
+
+def checks(verdict: Verdict) -> list[Exhibit]:
+    found = checks_of(verdict.results)
+    if len(found) < 2:
+        return []
+    form = say.number_form(max(check.runs.mean().abs().max() for check in found))
+    table = {"Policy": verdict.ranked["policy"].to_list()}
+    for check in found:
+        means = check.runs.mean()
+        heading = "\n".join(part.capitalize() for part in check.variant.short_names)
+        table[heading] = [_text(means[policy], form) if policy in means else "not run" for policy in table["Policy"]]
+    caption = (
+        f"{verdict.measure.title}. The first column is the comparison above, and the others are means of "
+        f"{len(found[-1].runs)} runs. Choosy customers take less from a worse list; the thesis's take whatever is "
+        "shown. Real ones are likely to lie between."
+    )
+    return [Exhibit("With other kinds of customer", caption, pd.DataFrame(table))]
+
+
+def comparison(results: Results) -> Exhibit:
+    shown = results.summary.loc[results.leading(MOST_ROWS)]
+    measure = say.measure(results, shown.iloc[0])
+    form = say.number_form(shown[measure.metric].abs().max())
+    metrics = {name: column for name, column in COLUMNS.items() if name in shown and shown[name].notna().any()}
+    if (shown["mean_wait_days"] > 0).any():
+        metrics = {"mean_wait_days": ("Mean wait, days", ",.1f")} | metrics
+    metrics |= {name: (f"Mean {name[6:]} shown", ".4g") for name in results.metrics if name.startswith("shown_")}
+    metrics |= {name: (name, ".4g") for name in results.config.get("metrics", ())}
+    rows = []
+    for _, case in shown.iterrows():
+        world, paired = (
+            pick.settings_name(case, pick.shared_keys(results)),
+            pick.rows_of(results, results.comparison, case),
+        )
+        row = {
+            "Policy": f"{pick.case_name(results, case)}\n{world}".strip(),
+            measure.title: _cell(case, measure.metric, form),
+            "Less baseline": _cell(paired.iloc[0], measure.metric, f"+{form}") if len(paired) else "",
+        }
+        rows.append(row | {title: _cell(case, name, style) for name, (title, style) in metrics.items()})
+    caption = (
+        "Means ± 95% intervals; differences from the baseline are paired by customer. Fill rate is the share of "
+        "requests served at once. Served share is the same out of the demand that the recommender's own lists would "
+        "draw, so it falls with poorer lists as well as with empty shelves. Tail share is that of lesser-known items."
+    )
+    if len(shown) < len(results.summary):
+        caption += f" These are {len(shown)} leading rows of {len(results.summary):,}; summary.csv has all."
+    return Exhibit("All the figures", caption, pd.DataFrame(rows))
+
+
+def shortages(verdict: Verdict) -> Exhibit:
+    results, rows = verdict.results, []
+    for _, case in verdict.ranked.sort_index().iterrows():
+        items = pick.rows_of(results, results.items, case)
+        for _, item in items.head(len(items) if len(verdict.ranked) == 1 else MOST_ITEMS).iterrows():
+            name = item["item"] if pd.isna(item["title"]) else f"{item['title']} [{item['item']}]"
+            rows.append(
+                {
+                    "Item": f"{name}\nunder {case['policy']}",
+                    "Demand missed": f"{item.get('unmet', item['missed']):,.0f}",
+                    "Shelf empty": say.percent(item["empty_share"]),
+                    "Copies": f"{item['copies']:,}",
+                }
+            )
+    caption = (
+        "In the first replication. Demand is missed if it meets an empty shelf, or would have under the recommender's "
+        "own lists; so hiding a shelf does not hide its shortage."
+    )
+    return Exhibit("The items that run out most", caption if rows else "None ran out.", pd.DataFrame(rows))
+
+
+def _described(results: Results, case: pd.Series) -> str:
+    """The label, over what the policy does; unless a sweep changes more of it than its numbers."""
+    swept = case[[key for key in results.keys if not is_shared(key)]].dropna()
+    if not all(map(pd.api.types.is_float, swept)):
+        return str(case["policy"])
+    return f"{case['policy']}\n{say.policy_in_words(results.config['policies'][case['policy']])}"
+
+
+def _cell(case: pd.Series, metric: str, form: str) -> str:
+    return with_interval(case[metric], case[f"{metric}_low"], case[f"{metric}_high"], form)
+
+
+def _text(value: float, form: str) -> str:
+    return "" if pd.isna(value) else f"{value:{form}}"
+
+
+def _share(value: float) -> str:
+    return "" if pd.isna(value) else say.percent(value)
