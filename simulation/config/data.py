@@ -58,6 +58,8 @@ class Data(Reading):
     """The lowest and highest possible rating."""
     exclude_items: list[Id] = []
     """Items to drop from every table, such as postage."""
+    goods: list[Id] = []
+    """Items to keep in a log of sales, though their names are like those of postage or fees."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

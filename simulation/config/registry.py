@@ -28,8 +28,11 @@ OWN_CHOICE_MODEL = "choice.own:OwnChoice"
 
 # Each function of a run, with the columns that it may give, in their order.
 METRICS = {
-    "metrics.demand:demand": "visits demands served lost waiting fill_rate served_share demand_ratio substitutes",
+    "metrics.demand:demand": (
+        "visits demands served lost waiting fill_rate served_share demand_ratio substitutes orders order_fill_rate"
+    ),
     "metrics.earnings:earnings": "served_per_day value revenue revenue_per_month margin margin_per_month",
+    "metrics.stock_money:stock_money": "lost_sales lost_sales_per_month stock_value",
     "metrics.shelves:shelves": "first_choice_available stockout_share mean_waiting mean_wait_days",
     "metrics.lists:lists": "ndcg tail_share coverage gini relaxed_share",
     "metrics.direct:direct": (

@@ -54,21 +54,32 @@ class OpenLoans(Reading):
     """A table of item and days (how long it has been out), with one row per copy."""
 
 
+class OrderSize(Reading):
+    fixed: PositiveCount | None = None
+    """Every demand is for this many. `order_size: 1` is short for this."""
+    file: Source | None = None
+    """A table of observed quantities to draw from, by item if it has that column."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        self.require_one("fixed", "file")
+        return self
+
+
 class Restock(Section):
     every_days: Duration | None = None
-    """Deliver on a schedule, first on this day."""
+    """Order on a schedule, so many days apart."""
     reorder_point: Count | None = None
     """Order when an item's shelf, plus what is on order, less its waiting list, is at or under this."""
     lead_days: Day = 0.0
-    """With `reorder_point`: how long an order takes."""
+    """How long an order takes, for items with no `lead_days` of their own."""
     quantity: PositiveCount | None = None
     """Copies per item and delivery. Without it, each item is brought back to its initial copies."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        self.require_one("every_days", "reorder_point")
-        if self.every_days is not None and self.lead_days:
-            raise ValueError("has lead_days, which goes with reorder_point; a schedule delivers on its day")
+        if not self.given("every_days", "reorder_point"):
+            raise ValueError("needs every_days, reorder_point or both")
         if self.every_days is not None and self.every_days < 0.01:
             raise ValueError("delivers too often; every_days should be at least 0.01")
         return self
@@ -79,6 +90,8 @@ class Stock(Section):
     """The copies owned at the start."""
     loan_days: Annotated[LoanDays | None, shorthand("fixed", LoanDays | float | str | None, files=True)] = None
     """How long loans last. Without it, copies are sold."""
+    order_size: Annotated[OrderSize | None, shorthand("fixed", OrderSize | int | str | None, files=True)] = None
+    """How many copies a demand is for, where they are sold. The default is the quantities in `data.log`, or else 1."""
     when_out: Literal["lost", "wait"] = "lost"
     """What a demand does at an empty shelf."""
     patience_days: Duration | None = None
@@ -94,6 +107,8 @@ class Stock(Section):
     def _consistent(self) -> Self:
         if self.patience_days is not None and self.when_out != "wait":
             raise ValueError("has patience_days, which needs when_out: wait")
+        if self.loan_days and self.order_size and self.order_size.fixed != 1:
+            raise ValueError("has order_size, which is for sales; a loan is of one copy")
         if self.on_loan is not None and self.loan_days is None:
             raise ValueError("has on_loan, which needs loan_days")
         if self.loan_days and self.restock and not (self.restock.every_days and self.restock.quantity):

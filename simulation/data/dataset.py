@@ -94,5 +94,9 @@ class Dataset:
     """By item id, where known. It may name items that only the stock has."""
     attributes: dict[str, dict[str, float]] = field(default_factory=dict)
     """The item table's numeric columns, each by item id. Those with a role, such as `cost`, go by its name."""
+    paid: dict[str, float] = field(default_factory=dict)
+    """By item id: the mean price in a log."""
+    order_sizes: tuple[NDArray[np.int32], NDArray[np.int64]] | None = None
+    """The item, or -1, and the quantity of each line of a log that has quantities."""
     notes: tuple[str, ...] = ()
     """What was skipped or merged, and why."""

@@ -9,14 +9,19 @@ from numpy.typing import NDArray
 
 from simulation.config import Config
 from simulation.config.data import Data, Synthetic
+from simulation.config.fields import MAX_COPIES, MAX_DAYS
 from simulation.data.dataset import Dataset
 from simulation.data.history import history_of
 from simulation.data.joins import join, places
 from simulation.data.logs import main_file, read_log_table
+from simulation.data.sales import mean_prices
 from simulation.data.scores import Scores
 from simulation.data.synthetic import generate
+from simulation.errors import InputError
 from simulation.tables import Table, TableReader, forms, read_table
 from simulation.tables.table import counted
+
+SUPPLY_LIMITS = {"lead_days": MAX_DAYS, "pack": MAX_COPIES, "reorder_point": MAX_COPIES, "order_up_to": MAX_COPIES}
 
 
 def load_dataset(config: Config) -> Dataset:
@@ -34,7 +39,7 @@ def load_dataset(config: Config) -> Dataset:
     if data.scores is not None:
         dataset = _from_scores(config)
     elif data.log is not None:
-        dataset = _from_history(read_log_table(config, forms.LOG), data)
+        dataset = _from_log(read_log_table(config, forms.LOG), data)
     else:
         dataset = _from_history(read_table(ratings, forms.RATINGS, "data.ratings", data, main_file(data)), data)
     if data.items is None and items is not None:
@@ -55,6 +60,20 @@ def _from_history(table: Table, data: Data) -> Dataset:
     history = history_of(table, table["user"], table["item"], (len(users), len(items)), data.scale)
     titles = _by_item(table, table["title"]) if "title" in table.columns else {}
     return Dataset(users, items, history, titles=titles, notes=tuple(table.notes))
+
+
+def _from_log(table: Table, data: Data) -> Dataset:
+    """Rows with no user are nobody's history, but they do show prices and quantities."""
+    paid, items, owners = mean_prices(table), table.ids["item"], table["item"]
+    quantities = table["quantity"].astype(np.int64) if "quantity" in table.columns else None
+    if anonymous := int((table["user"] < 0).sum()):
+        if anonymous == len(table):
+            raise InputError(f"{table.name}: it has no usable rows of user, item ({anonymous:,} with no user).")
+        table.notes.append(f"{Path(table.name).name}: skipped {counted({'row': anonymous})} with no user.")
+        table.keep(table["user"] >= 0)
+        table.drop_unused_ids()
+    sizes = None if quantities is None else (places(items, table.ids["item"])[owners], quantities)
+    return replace(_from_history(table, data), paid=paid, order_sizes=sizes)
 
 
 def _from_scores(config: Config) -> Dataset:
@@ -85,6 +104,9 @@ def _with_items(dataset: Dataset, source: Any, data: Data, must_join: bool) -> D
     table = read_table(source, forms.ITEMS, "data.items", data)
     if must_join:
         join(table.ids["item"], dataset.items, table.name, "item", "the catalogue")
+    for name, most in SUPPLY_LIMITS.items():
+        if name in table.columns:
+            table.refuse(table[name] > most, name, f"the limit is {most:,}")
     numeric = table.others | {name: table[name] for name in table.columns if name not in ("item", "title")}
     if "price" in table.columns and "cost" not in table.columns and "cost" not in data.columns:
         numeric["cost"] = table["price"]

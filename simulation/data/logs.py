@@ -8,6 +8,7 @@ import numpy as np
 from simulation.config import Config
 from simulation.config.data import Data, Reading
 from simulation.data.joins import join
+from simulation.data.sales import keep_sales
 from simulation.errors import InputError
 from simulation.tables import Table, forms, read_table
 from simulation.tables.columns import simplified
@@ -33,6 +34,7 @@ def read_log_table(config: Config, form: forms.Form) -> Table:
                 f"{table.name}: {ours!r} may number copies, where {theirs!r} in the stock file numbers titles. Give a "
                 f"stock file with both; or if they are the same numbers, set data.columns: {{item: {ours}}}."
             )
+    keep_sales(table, data.goods)
     return table
 
 

@@ -78,7 +78,7 @@ def _go_on(state: State, now: int) -> int:
 @kernel(inline="always")
 def headroom(state: State) -> int:
     """The most rows that one visit, return or delivery can add to any of the growing arrays."""
-    return 2 * state.list_length + state.stock.waiting + 2
+    return 2 * state.list_length + min(state.stock.waiting, state.waiters.size - state.waiters.longest) + 2
 
 
 @kernel(inline="always")

@@ -58,6 +58,12 @@ class Controls(Run):
             raise InputError(f"copies should hold a number for each of the {len(self.numbers):,} items.")
         self._deliver(np.flatnonzero(counts), counts[counts > 0])
 
+    def review(self) -> None:
+        """Order now for every item, by the rule in `stock.restock`."""
+        now = self._now()
+        self.make_room(len(self.numbers))
+        demands.review(self.state, now)
+
     def withdraw(self, item: str, copies: int = 1) -> int:
         """Take copies off the shelf for good, as far as it has them. Returns how many went."""
         number, wanted, now = self.item_number(item), int(_whole([copies])[0]), self._now()

@@ -47,6 +47,7 @@ class LogTables:
                 "item": self._items.take(pa.array(rows["item"])),
                 "user": self._users.take(pa.array(rows["user"], mask=rows["user"] == NOBODY)),
                 "on_shelf": pa.array(rows["on_shelf"]),
+                "copies": pa.array(rows["copies"], pa.int64()),
             }
         )
 

@@ -18,6 +18,7 @@ from simulation.engine.state import (
     Had,
     State,
     Stock,
+    Supply,
     Table,
     Tally,
     Visit,
@@ -78,7 +79,7 @@ def customers(visits: Timetable, direct: Timetable) -> Customers:
 
 
 def opening_stock(scenario: Scenario, replication: int) -> tuple[Ints, NDArray[np.void]]:
-    """The copies on each shelf, and the returns and releases that are due."""
+    """The copies on each shelf, and the returns, releases and open orders that are due."""
     on_shelf = scenario.copies.copy()
     lent, ages = scenario.files.on_loan or (np.empty(0, np.int32), np.empty(0))
     releases = scenario.config.stock.releases
@@ -95,7 +96,18 @@ def opening_stock(scenario: Scenario, replication: int) -> tuple[Ints, NDArray[n
     arrivals["kind"], arrivals["item"], arrivals["copies"] = DELIVERED, new, scenario.copies[new]
     arrivals["time"] = [ticks(day) for day in releases.values()]
     on_shelf[new] = 0
-    return on_shelf, dues
+    return on_shelf, np.concatenate((dues, _open_orders(scenario)))
+
+
+def _open_orders(scenario: Scenario) -> NDArray[np.void]:
+    """They come after their item's lead time, and not before its release."""
+    times, items = scenario.restocking.lead_times.copy(), np.flatnonzero(scenario.on_order)
+    for item, day in zip(_released(scenario), scenario.config.stock.releases.values(), strict=True):
+        times[item] = max(times[item], ticks(day))
+    orders = np.zeros(len(items), Due.dtype())
+    orders["kind"], orders["user"], orders["item"] = DELIVERED, NOBODY, items
+    orders["time"], orders["copies"] = times[items], scenario.on_order[items]
+    return orders
 
 
 def _released(scenario: Scenario) -> list[int]:
@@ -108,7 +120,12 @@ def _stock(scenario: Scenario) -> Stock:
     stock.shelves["copies"] = scenario.copies
     stock.shelves["first_length"], stock.shelves["lengths"] = loans.first, loans.counts
     stock.status[_released(scenario)] = UNRELEASED
-    if config.restock and config.restock.reorder_point is not None:
-        stock.reorders, stock.reorder_point = True, config.restock.reorder_point
-        stock.order_quantity, stock.lead_time = config.restock.quantity or 0, ticks(config.restock.lead_days)
+    sizes = scenario.order_sizes
+    stock.order_sizes, stock.shelves["mean_size"] = sizes.quantities, sizes.means
+    stock.shelves["first_size"], stock.shelves["sizes"] = sizes.first, sizes.counts
+    if config.restock:
+        rule, supplies = scenario.restocking, np.zeros(items, Supply.dtype())
+        supplies["level"], supplies["reorder_point"] = rule.levels, rule.reorder_points
+        supplies["batch"], supplies["pack"], supplies["lead_time"] = rule.batches, rule.packs, rule.lead_times
+        stock.supplies, stock.reorders = supplies, config.restock.every_days is None
     return stock

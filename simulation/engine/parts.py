@@ -25,7 +25,7 @@ class Ranker:
     """For a user: write `visit.order`, and lower `visit.shown` for a short list. Returns RANKED, RELAXED if its own
     limits gave way, or IN_PYTHON to hand over to `rank_in_python`."""
     on_demand: Kernel | None = None
-    """For an item: someone has asked for it, served or not."""
+    """For an item: someone has asked for `stock.asked` copies, served or not. A part fill is told in its two parts."""
     on_stock: Kernel | None = None
     """For an item: its shelf or its waiting list has changed, or the run begins."""
     on_shown: Kernel | None = None

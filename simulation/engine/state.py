@@ -44,6 +44,7 @@ class Shelf(Record):
 
     on_shelf: int
     waiting: int
+    """The copies that people wait for."""
     copies: int
     """Owned at the start."""
     on_loan: int
@@ -55,8 +56,25 @@ class Shelf(Record):
     first_length: int
     lengths: int
     """Its loans are drawn from so many of `Stock.loan_lengths`, from `first_length` on."""
+    first_size: int
+    sizes: int
+    """Its demands' quantities are drawn from `Stock.order_sizes` in the same way."""
+    mean_size: float
     empty_ticks: float
-    """Since the warm-up, and up to the end if nothing changes."""
+    held_ticks: float
+    """Time empty, and copies on the shelf times time: since the warm-up, and up to the end if nothing changes."""
+
+
+class Supply(Record):
+    """How an item is restocked."""
+
+    level: int
+    """What an order brings it back to. An item with none is not restocked."""
+    reorder_point: int
+    batch: int
+    """Where above 0, it is ordered so many at a time, and not up to its level."""
+    pack: int
+    lead_time: int
 
 
 class Stock(Struct):
@@ -67,16 +85,19 @@ class Stock(Struct):
     on_loan: int
     waiting: int
     empty: int
-    """Totals over the shelves: copies, copies, people and shelves."""
+    """Totals over the shelves: copies, copies, copies and shelves."""
     waiting_ticks: float
-    """Summed over people, in the manner of `Shelf.empty_ticks`."""
+    """Summed over the copies waited for, in the manner of `Shelf.empty_ticks`."""
     lends: bool
     loan_lengths: Ints
+    order_sizes: Ints
+    """Empty where every demand is for one copy."""
+    asked: int
+    """The copies of the event that `on_demand` is told of."""
+    supplies: Annotated[Any, ArrayOf(Supply)]
+    """By item; empty without restocking."""
     reorders: bool
-    reorder_point: int
-    order_quantity: int
-    """0 orders back up to `Shelf.copies`."""
-    lead_time: int
+    """Whether an item is ordered as soon as it reaches its reorder point, and not on a schedule."""
 
 
 class Due(Record):
@@ -107,9 +128,11 @@ class Waiter(Record):
     item: int
     user: int
     gain: float
+    """Of each copy."""
+    copies: int
+    """Those still owed; 0 once they have left."""
     next: int
     """The row of whoever is next for this item."""
-    has_left: int
 
 
 class Waiters(Struct):
@@ -214,6 +237,13 @@ class Visit(Struct):
 
 
 class ItemTally(Record):
+    """In copies, but for the orders, which count each demand once."""
+
+    orders: int
+    short_orders: int
+    """Those that were not served in full at once."""
+    direct_orders: int
+    substitute_orders: int
     demands: int
     at_once: int
     served: int

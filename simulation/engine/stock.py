@@ -33,9 +33,9 @@ def book(state: State, now: int, kind: int, item: int, user: int, copies: int, s
     elif kind in (RETURNED, DELIVERED):
         on_shelf += copies
     if kind == QUEUED:
-        waiting += 1
+        waiting += copies
     elif kind in (GAVE_UP, SERVED_FROM_QUEUE):
-        waiting -= 1
+        waiting -= copies
     if served and stock.lends:
         count_loans(state, shelf, copies, now)
     elif kind == RETURNED:
@@ -47,6 +47,7 @@ def book(state: State, now: int, kind: int, item: int, user: int, copies: int, s
         elif kind == GAVE_UP:
             had.remove(state.had, user, item)
     if kind in (SERVED, LOST, QUEUED):
+        stock.asked = copies
         call(state.on_demand, state, item, now)
     set_counts(state, now, item, on_shelf, waiting)
     log = state.events
@@ -69,6 +70,7 @@ def set_counts(state: State, now: int, item: int, on_shelf: int, waiting: int) -
     # A change is booked for all the measured time that is left, and undone when it is reversed.
     left = state.end - max(now, state.warmup)
     shelf.empty_ticks += emptied * left
+    shelf.held_ticks += (on_shelf - shelf.on_shelf) * float(left)
     stock.waiting_ticks += joined * float(left)
     shelf.on_shelf, shelf.waiting = on_shelf, waiting
     stock.status[item] = (status & UNRELEASED) | (EMPTY if on_shelf == 0 else 0)

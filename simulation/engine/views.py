@@ -60,7 +60,7 @@ class LiveCounts(Counts):
 
 
 class StockView:
-    """By item id: copies on the `shelf`, `on_loan` and `on_order`, people `waiting`, and initial `copies`."""
+    """By item id: copies on the `shelf`, `on_loan`, `on_order` and owed to those `waiting`, and initial `copies`."""
 
     def __init__(
         self, numbers: dict[str, int], shelves: NDArray[np.void], catch_up: Callable[[], None] | None = None

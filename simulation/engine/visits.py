@@ -122,10 +122,13 @@ def fire(state: State, now: int) -> None:
             place, draw = visit.order[position], draw_index(state, position)
             item, gain = np.int64(visit.items[place]), state.table.gains[visit.slots[place]]
             tally.gain_fired += gain * (counted & is_first)
-            tally.items[item].substitutes += counted & (not is_first)
             is_out = state.substitution > 0 and state.stock.shelves[item].on_shelf == 0
-            position, is_first = _substitute(state, draw) if is_out else NO_POSITION, False
-            demand(state, now, item, visit.user, gain, draw, state.waiters.allowed != 0 and position < 0)
+            position = _substitute(state, draw) if is_out else NO_POSITION
+            copies = demand(state, now, item, visit.user, gain, draw, state.waiters.allowed != 0 and position < 0)
+            if counted and not is_first:
+                tally.items[item].substitutes += copies
+                tally.items[item].substitute_orders += 1
+            is_first = False
     visit.number += 1
 
 

@@ -18,7 +18,7 @@ from simulation.experiment.curves import DRAWN
 from simulation.experiment.tasks import Record, Task
 from simulation.scenario.market import Market
 
-COUNTS = ("visits", "demands", "served", "lost", "waiting", "substitutes")
+COUNTS = ("visits", "demands", "served", "lost", "waiting", "substitutes", "orders")
 
 
 @dataclass(frozen=True)

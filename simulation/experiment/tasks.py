@@ -115,7 +115,7 @@ class Worker:
     def _scenario(self, setting: Setting) -> Scenario:
         files = self._shared[setting.files]
         if setting.copies is not None:
-            files = replace(files, copies=(np.arange(len(setting.copies)), setting.copies), on_loan=None)
+            files = replace(files, copies=(np.arange(len(setting.copies)), setting.copies), on_loan=None, on_order=None)
         return Scenario(setting.config, self._shared[setting.market], files)
 
     def _ready(self, setting: Setting) -> Setup:

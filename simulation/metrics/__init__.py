@@ -4,6 +4,8 @@ from math import nan
 
 from simulation.engine.run import Run
 
+MONTH = 365.25 / 12
+
 
 def ratio(above: float, below: float) -> float:
     return float(above / below) if below else nan

@@ -5,9 +5,7 @@ import numpy as np
 from simulation.clock import TICKS_PER_DAY
 from simulation.compiled import Floats
 from simulation.engine.run import Run
-from simulation.metrics import measured_ticks, ratio, share_served
-
-MONTH = 365.25 / 12
+from simulation.metrics import MONTH, measured_ticks, ratio, share_served
 
 
 def earnings(run: Run) -> dict[str, float]:
@@ -21,9 +19,11 @@ def earnings(run: Run) -> dict[str, float]:
     filled = share_served(run, (served - tally.items["direct_served"]).sum(), fired.sum())
     # The share of the deferred demand that counts as served.
     credit = filled if scenario.config.choice.kind.defers else 0.0
+    orders = tally.items["orders"] - tally.items["direct_orders"] - tally.items["substitute_orders"]
+    deferred = (run.state.items["drawn"] - orders) * scenario.order_sizes.means
 
     def per_day(rewards: Floats) -> float:
-        return ratio(rewards @ (served + credit * (run.state.items["drawn"] - fired)), days)
+        return ratio(rewards @ (served + credit * deferred), days)
 
     metrics = {
         "served_per_day": per_day(np.ones(len(served))),

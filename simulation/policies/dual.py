@@ -28,11 +28,15 @@ class Dual(Policy):
         return {"step": (0.0005, 0.3), "target": (0.3, 1.5)}
 
     def start(self, shop: engine.Shop, prepared: None) -> engine.Ranker:
-        restock = shop.scenario.config.stock.restock
+        restock, period = shop.scenario.config.stock.restock, shop.state.end
+        if restock and restock.every_days:
+            period = ticks(restock.every_days)
+        elif restock:
+            period = max(int(shop.scenario.restocking.lead_times.mean()), TICKS_PER_DAY // 24)
         memory = Prices(
             step=self.step,
             target=self.target,
-            period=ticks(restock.every_days) if restock and restock.every_days else shop.state.end,
+            period=period,
             mean_loans=shop.scenario.mean_loans,
             prices=len(shop.numbers),
         )
@@ -67,7 +71,7 @@ def price_clock(state: engine.State, own: Prices, now: int) -> float:
     if state.stock.lends:
         return now / TICKS_PER_DAY
     if state.stock.reorders:
-        return now / max(state.stock.lead_time, TICKS_PER_DAY // 24)
+        return now / own.period
     period = now // own.period
     until = (period + 1) * own.period if now >= state.end else min((period + 1) * own.period, state.end)
     return period * PERIOD_ON_THE_CLOCK - math.log((until - now) / own.period)
@@ -81,7 +85,8 @@ def price_at(price: Any, clock: float) -> float:
 @kernel
 def raise_price(state: engine.State, own: Prices, item: int, now: int) -> int:
     price, clock = own.prices[item], price_clock(state, own, now)
-    price.level, price.clock = price_at(price, clock) + own.step, clock
+    orders = state.stock.asked / state.stock.shelves[item].mean_size
+    price.level, price.clock = price_at(price, clock) + own.step * orders, clock
     return 0
 
 
@@ -89,7 +94,7 @@ def raise_price(state: engine.State, own: Prices, item: int, now: int) -> int:
 def set_drift(state: engine.State, own: Prices, item: int, now: int) -> int:
     price, clock, shelf = own.prices[item], price_clock(state, own, now), state.stock.shelves[item]
     price.level, price.clock = price_at(price, clock), clock
-    supply = shelf.copies / own.mean_loans[item] if state.stock.lends else float(shelf.on_shelf)
+    supply = shelf.copies / own.mean_loans[item] if state.stock.lends else shelf.on_shelf / shelf.mean_size
     price.drift = own.step * own.target * supply
     return 0
 

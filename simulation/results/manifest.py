@@ -12,7 +12,7 @@ from simulation import __version__
 from simulation.errors import InputError
 
 NAME = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def file_hash(path: Path) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +15,7 @@ from simulation.errors import InputError
 from simulation.results.csv import csv_bytes, read_csv
 from simulation.results.folder import Folder
 from simulation.results.manifest import NAME, Manifest, file_hash
+from simulation.results.migration import events_from_format_1
 from simulation.results.results import LOGS, Results
 
 TABLES = (
@@ -56,14 +58,19 @@ def load(folder: str | os.PathLike[str]) -> Results:
         )
     if not all(manifest.files.get(name) for name in NEEDED):
         raise InputError(f"{folder} holds a sweep that has not finished. Give the same command again to carry on.")
-    config_file, runs_file, stock_file, items_file = (_verified(path, name, manifest) for name in NEEDED)
-    config = parse_yaml(config_file.read_text("utf-8"), str(config_file))[0]
+    config = _read_config(path, manifest)
+    runs_file, stock_file, items_file = (_verified(path, name, manifest) for name in NEEDED[1:])
     try:
         runs = read_csv(runs_file, manifest.columns)
     except (TypeError, ValueError) as error:
         raise InputError(f"{path / NAME} is damaged: it does not describe runs.csv ({error}). {CURE}") from None
     stock, items = pd.read_parquet(stock_file), pd.read_parquet(items_file)
     return Results(runs, stock, items, config, manifest.notes, partial(_read_log, path, manifest), path)
+
+
+def _read_config(folder: Path, manifest: Manifest) -> dict[str, Any]:
+    file = _verified(folder, "config.yaml", manifest)
+    return parse_yaml(file.read_text("utf-8"), str(file))[0]
 
 
 def _verified(folder: Path, name: str, manifest: Manifest) -> Path:
@@ -90,4 +97,9 @@ def _write_log(parts: Iterable[pa.Table], path: Path) -> None:
 def _read_log(path: Path, manifest: Manifest, log: str) -> pd.DataFrame | None:
     if f"{log}.parquet" not in manifest.files:
         return None
-    return pd.read_parquet(_verified(path, f"{log}.parquet", manifest))
+    table = pd.read_parquet(_verified(path, f"{log}.parquet", manifest))
+    return (
+        events_from_format_1(table, _read_config(path, manifest))
+        if log == "events" and "copies" not in table
+        else table
+    )

@@ -70,6 +70,7 @@ def by_branch(config: Config, market: Market, files: Files, names: Ids) -> tuple
     split = replace(files)
     if files.copies is not None:
         split.copies = files.copies[0] * count + at["copies"], files.copies[1]
+        split.on_order = None if files.on_order is None else (split.copies[0], files.on_order[1])
     if files.direct is not None and "direct" in at:
         split.direct = files.direct[0] * count + at["direct"], files.direct[1]
     elif files.direct is not None:
@@ -101,7 +102,7 @@ def _homes(config: Config, market: Market, names: Ids, shares: Floats) -> tuple[
     log = None if config.data.log is None else read_log_table(config, BRANCH_LOG)
     if log is None or "branch" not in log.columns:
         return homes, 0
-    users = places(log.ids["user"], market.users)[log["user"]]
+    users = np.append(places(log.ids["user"], market.users), -1)[log["user"]]
     branches = np.append(places(log.ids["branch"], names), -1)[log["branch"]]
     visits = pd.DataFrame({"user": users, "branch": branches})[(users >= 0) & (branches >= 0)]
     usual = visits.value_counts().reset_index().drop_duplicates("user")
@@ -123,6 +124,7 @@ def _market_by_branch(market: Market, names: Ids, homes: NDArray[np.int32], shar
         items=np.array([shelf_name(item, name) for item in items for name in names], object),
         branches=names,
         candidates=replace(table, items=table.items * count + homes[table.users()]),
+        paid=by_shelf(market.paid),
         titles=by_shelf(market.titles),
         attributes={name: by_shelf(values) for name, values in market.attributes.items()},
         popularity=None if market.popularity is None else np.outer(market.popularity, count * shares).ravel(),

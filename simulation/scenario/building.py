@@ -44,7 +44,8 @@ class ScenarioBuilder:
         cut = (config.candidates, config.exclude_history) if data.scores is not None else None
         by_copy = config.stock.copies if data.log is not None and config.stock.copies.file is not None else None
         dataset = self._once(("data", data, generated and config.seed, cut, by_copy), lambda: load_dataset(config))
-        sections = (config.stock.copies, config.stock.loan_days, config.stock.on_loan, config.direct, config.arrivals)
+        stock = config.stock
+        sections = (stock.copies, stock.loan_days, stock.order_size, stock.on_loan, config.direct, config.arrivals)
         named = [
             (
                 (section.file, *(getattr(section, key) for key in ("columns", "encoding", "dates", "decimal", "sheet")))

@@ -81,10 +81,16 @@ def notes_on(scenario: Scenario) -> list[str]:
     if scenario.files.appetites is not None and (unwanted := (scenario.appetites == 0).mean()) > 0.5:
         notes.append(f"choice.appetite gives {unwanted:.0%} of the candidates no appetite, so nobody takes them.")
     for column in {"revenue": ["price"], "margin": ["price", "cost"]}.get(scenario.objective, []):
-        if blank := int(np.isnan(market.attribute(column)).sum()):
+        if blank := int(np.isnan(scenario.known_prices if column == "price" else market.attribute(column)).sum()):
             notes.append(
                 f"{blank:,} of the {len(market.items):,} items have no {column}, and add no {scenario.objective}."
             )
+    if scenario.order_sizes.vary and scenario.config.stock.order_size is None:
+        mean = scenario.order_sizes.quantities.mean()
+        notes.append(
+            f"A demand is for one of its item's own quantities in the log, {mean:,.3g} "
+            "on average, and stock is in units. To count each as one, set stock.order_size: 1."
+        )
     if scenario.config.events is None and (rows := expected_events(scenario)) > USUAL_LOG:
         notes.append(f"No events are kept, as a run has about {rows:,.0f}. To keep them, set events: true.")
     if scenario.files.visits is not None and scenario.replay is not None:

@@ -18,8 +18,11 @@ class Files:
     new_items: Ids = field(default_factory=lambda: np.empty(0, object))
     copies: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     direct: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
+    on_order: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     on_loan: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     """Each is a column of items and one of values."""
+    order_sizes: tuple[NDArray[np.int32], NDArray[np.int64]] | None = None
+    """Items, or -1, and quantities: from `stock.order_size.file`, or else from the log."""
     visits: tuple[NDArray[np.int64], NDArray[np.int32]] | None = None
     """Ticks and users, in order."""
     loan_days: NDArray[np.float64] | None = None

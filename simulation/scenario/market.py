@@ -1,6 +1,6 @@
 """What runs need to know of the users and the items, without the history itself."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -22,6 +22,8 @@ class Market:
     candidates: Candidates
     titles: dict[str, str]
     attributes: dict[str, dict[str, float]]
+    paid: dict[str, float] = field(default_factory=dict)
+    """By item id: the mean price in a log of sales."""
     popularity: Floats | None = None
     activity: Floats | None = None
     in_tail: NDArray[np.bool_] | None = None
@@ -36,7 +38,7 @@ class Market:
 
     @classmethod
     def of(cls, dataset: Dataset, candidates: Candidates) -> Self:
-        market = cls(dataset.users, dataset.items, candidates, dataset.titles, dataset.attributes)
+        market = cls(dataset.users, dataset.items, candidates, dataset.titles, dataset.attributes, dataset.paid)
         history, mainstream = dataset.history, None
         if history is not None:
             popularity, activity = (measures.popularity(history, len(dataset.items)), measures.activity(history))
@@ -79,7 +81,8 @@ class Market:
 
     def attribute(self, name: str) -> Floats:
         """A numeric column of the item table, with NaN where an item has no value."""
-        values = self.attributes[name]
+        if not (values := self.attributes.get(name)):
+            return np.full(len(self.items), np.nan)
         return np.array([values.get(item, np.nan) for item in self.items.tolist()])
 
     @cached_property

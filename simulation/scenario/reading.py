@@ -11,6 +11,7 @@ from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
 from simulation.data.dataset import Dataset
 from simulation.data.joins import join, places
 from simulation.data.logs import main_file
+from simulation.data.sales import whole_units
 from simulation.data.statuses import withdrawn
 from simulation.errors import InputError
 from simulation.scenario.files import Files, Ids
@@ -36,6 +37,9 @@ def read_files(config: Config, dataset: Dataset) -> Files:
     if stock.copies.file is not None:
         table, copies = read_copies(config, dataset.items)
         files.copies = items_of("copies", table, copies * ~withdrawn(table, stock.copies.withdrawn))
+        if "on_order" in table.columns:
+            table.refuse(table["on_order"] > MAX_COPIES, "on_order", f"the limit is {MAX_COPIES:,}")
+            files.on_order = files.copies[0], np.nan_to_num(table["on_order"])
     if config.direct and config.direct.file is not None:
         table, files.unsteadiness = read_demand(config, forms.DEMAND)
         files.direct = items_of("direct", table, table["per_day"])
@@ -46,10 +50,18 @@ def read_files(config: Config, dataset: Dataset) -> Files:
         table = read_table(stock.loan_days.file, forms.LOAN_LENGTHS, "stock.loan_days.file", data, stock.loan_days)
         files.loan_days = _days(table)
         if "item" in table.columns:
-            files.loan_items = _loan_items(table, np.concatenate((dataset.items, files.new_items)))
+            files.loan_items = _owners(table, np.concatenate((dataset.items, files.new_items)), "loans")
         files.notes += table.notes
         if not files.loan_days.any():
             raise InputError(f"{table.name}: every loan lasts 0 days. Give lengths in days, such as 0.5.")
+    files.order_sizes = dataset.order_sizes
+    if stock.order_size and stock.order_size.file is not None:
+        table = read_table(stock.order_size.file, forms.ORDER_SIZES, "stock.order_size.file", data, stock.order_size)
+        owners = np.full(len(table), -1, np.int32)
+        if "item" in table.columns:
+            owners = _owners(table, np.concatenate((dataset.items, files.new_items)), "orders")
+        files.order_sizes = owners, whole_units(table)
+        files.notes += table.notes
     if config.arrivals.file is not None:
         _read_visits(config, dataset, files)
     return files
@@ -97,10 +109,10 @@ def _days(table: Table) -> NDArray[np.float64]:
     return table["days"]
 
 
-def _loan_items(table: Table, known: Ids) -> NDArray[np.int32]:
+def _owners(table: Table, known: Ids, rows: str) -> NDArray[np.int32]:
     items = np.append(places(table.ids["item"], known), np.int32(-1))[table["item"]]
     if unknown := int(((items < 0) & (table["item"] >= 0)).sum()):
-        table.notes.append(f"{Path(table.name).name}: {unknown:,} loans are of items that are not in the catalogue.")
+        table.notes.append(f"{Path(table.name).name}: {unknown:,} {rows} are of items that are not in the catalogue.")
     return items
 
 

@@ -15,6 +15,7 @@ from simulation.scenario import traffic
 from simulation.scenario.appetites import SAMPLE, Pairs, by_gain, own_lists, scale_to_draw
 from simulation.scenario.files import Files
 from simulation.scenario.market import Market
+from simulation.scenario.selling import OrderSizes, Restocking
 from simulation.scenario.stock import Loans, loan_lengths, spread_copies
 from simulation.streams import stream
 
@@ -68,24 +69,58 @@ class Scenario:
         return self.config.objective
 
     @cached_property
+    def order_sizes(self) -> OrderSizes:
+        stock, observed = self.config.stock, self.files.order_sizes
+        fixed = stock.order_size.fixed if stock.order_size else None
+        if fixed or observed is None or stock.loan_days:
+            observed = np.array([-1], np.int32), np.array([fixed or 1])
+        branches = 1 if self.market.branches is None else len(self.market.branches)
+        return OrderSizes.of(len(self.market.items) // branches, *observed).at_each_of(branches)
+
+    @cached_property
+    def restocking(self) -> Restocking:
+        return Restocking.of(self.config.stock.restock, self.copies, self.market.attribute)
+
+    @cached_property
+    def on_order(self) -> NDArray[np.int64]:
+        """Ordered before the start, and still to come."""
+        ordered = self.files.on_order or (np.empty(0, np.int32), np.empty(0))
+        return np.bincount(*ordered, len(self.market.items)).astype(np.int64)
+
+    @cached_property
+    def known_prices(self) -> Floats:
+        """By item: the item table's price or, where copies are sold, the log's; NaN where neither has one."""
+        listed = self.market.attribute("price")
+        if self.config.stock.loan_days or not self.market.paid:
+            return listed
+        return np.where(np.isnan(listed), [self.market.paid.get(item, np.nan) for item in self.market.items], listed)
+
+    @cached_property
     def prices(self) -> Floats | None:
-        """By item, where the item table has them; 0 for an item that it leaves blank."""
-        return np.nan_to_num(self.market.attribute("price")) if self.market.attributes.get("price") else None
+        """By item, where any has one; 0 for an item that has none."""
+        return None if np.isnan(self.known_prices).all() else np.nan_to_num(self.known_prices)
+
+    @cached_property
+    def costs(self) -> Floats:
+        """By item: what a copy in stock is worth. That is its price where it has no cost."""
+        costs = self.market.attribute("cost")
+        return np.nan_to_num(np.where(np.isnan(costs), self.known_prices, costs))
 
     @cached_property
     def margins(self) -> Floats | None:
         """Price less cost, where both are known; 0 for an item that lacks either."""
         attributes = self.market.attributes
         # Without a column of their own, the reader takes costs to be the prices.
-        if self.prices is None or attributes.get("cost", attributes["price"]) == attributes["price"]:
+        if self.prices is None or not attributes.get("cost") or attributes["cost"] == attributes.get("price"):
             return None
-        return np.nan_to_num(self.market.attribute("price") - self.market.attribute("cost"))
+        return np.nan_to_num(self.known_prices - self.market.attribute("cost"))
 
     @cached_property
     def rewards(self) -> Floats | None:
-        """By item: what a served demand adds to the objective. None for `value`, to which it adds its gain."""
+        """By item: what a served demand of its mean size adds to the objective. None for `value`, which is its gain."""
         by_objective = {"served": np.ones(len(self.market.items)), "revenue": self.prices, "margin": self.margins}
-        return by_objective.get(self.objective)
+        each = by_objective.get(self.objective)
+        return None if each is None else each * self.order_sizes.means
 
     @cached_property
     def steps(self) -> Floats:

@@ -76,6 +76,8 @@ FIELDS = {
     "on_order": Field("whole", "onorder incoming"),
     "lead_days": Field("amount", "leaddays leadtime leadtimedays"),
     "pack": Field("whole", "pack packsize casesize casepack"),
+    "reorder_point": Field("whole", "reorderpoint reorderlevel minstock minimumstock lowstockamount"),
+    "order_up_to": Field("whole", "orderupto maxstock maximumstock parlevel"),
     "mainstream": Field("number", "mainstream mainstreamscore"),
     "per_day": Field("number", "perday demandperday dailydemand > demand rate"),
     "days": Field("number", "days loandays loanlength daysout > duration length"),
@@ -97,6 +99,8 @@ class Form:
     needed_if_there: tuple[str, ...] = ()
     """Optional fields whose blank cells do."""
     keeps_other_columns: bool = False
+    keeps_refunds: bool = False
+    """Whether rows with a quantity of 0 or less are kept."""
     names: dict[str, str] = field(default_factory=dict)
     """Column names that replace the usual ones."""
 
@@ -115,17 +119,26 @@ SCORES = Form(("user", "item", "score"))
 HISTORY = Form(("user", "item"), ("rating", "quantity"), positional=1)
 APPETITE = Form(("user", "item", "appetite"))
 # In a log, a plain "name" is a customer's or an order's.
-LOG = Form(("user", "item"), ("quantity", "title", "copy"), names={"title": f"{_NAMES} > description"})
+_IN_A_LOG = {"title": f"{_NAMES} > description"}
+LOG = Form(
+    ("user", "item"),
+    ("quantity", "title", "copy", "price"),
+    may_be_blank=("user",),
+    keeps_refunds=True,
+    names=_IN_A_LOG,
+)
 DATED_LOG = Form(
     ("user", "item", "time"),
-    ("returned", "quantity", "requested", "renewal", "copy", "branch", "price"),
+    ("returned", "quantity", "requested", "renewal", "copy", "branch", "price", "title"),
     positional=1,
     may_be_blank=("user",),
     may_be_absent=("user",),
+    keeps_refunds=True,
+    names=_IN_A_LOG,
 )
 ITEMS = Form(
     ("item",),
-    ("title", "cost", "mainstream", "price", "lead_days", "pack"),
+    ("title", "cost", "mainstream", "price", "lead_days", "pack", "reorder_point", "order_up_to"),
     positional=1,
     keeps_other_columns=True,
     names=_KEYED_BY_ITEM,
@@ -142,4 +155,5 @@ ARRIVALS = Form(("time", "user"), ("item", "quantity"))
 REPLAYED_LOG = Form(("user", "item", "time"), ("quantity",), may_be_absent=("item",))
 DEMAND = Form(("item", "per_day"), ("branch",), keeps_other_columns=True, names=_KEYED_BY_ITEM)
 LOAN_LENGTHS = Form(("days",), ("item",))
+ORDER_SIZES = Form(("quantity",), ("item",))
 OPEN_LOANS = Form(("item", "days"), ("branch",))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -195,8 +195,8 @@ class TableReader:
                 f"such as {oversold['item'][0]!r} with {oversold['copies'][0]:g}."
             )
             frame = frame.with_columns(pl.col("copies").clip(0))
-        if "quantity" in fields:
-            frame = self._skip(frame, frame["quantity"] <= 0, "with a quantity of 0 or less").drop("quantity")
+        if "quantity" in fields and not self._form.keeps_refunds:
+            frame = self._skip(frame, frame["quantity"] <= 0, "with a quantity of 0 or less")
         if self._excluded and "item" in fields:
             frame = self._skip(frame, frame["item"].cast(pl.String).is_in(self._excluded), "of excluded items")
         return frame
@@ -235,15 +235,23 @@ class TableReader:
             return trimmed(cells) if cells.dtype == pl.String and cells.str.contains(r"^\D*$").any() else cells
         if kind == "flag":
             return as_flags(cells)
+        if cells.name == "quantity":
+            return self._quantities(cells)
         numbers = self._numbers(cells, whole=kind == "whole")
         if kind != "number" and cells.name != "copies" and (numbers < 0).any():
             raise CellError(numbers < 0, "should be 0 or more")
         return numbers
 
     def _numbers(self, cells: pl.Series, whole: bool = False) -> pl.Series:
-        # Only a quantity's sign counts, so 1,200 may be read either way.
-        separator = ";" if cells.name == "quantity" else self._separator
-        return as_numbers(cells, whole=whole, decimal=self._options.decimal, separator=separator, key=self._wanted.key)
+        decimal, key = self._options.decimal, self._wanted.key
+        return as_numbers(cells, whole=whole, decimal=decimal, separator=self._separator, key=key)
+
+    def _quantities(self, cells: pl.Series) -> pl.Series:
+        """1,200 is over a thousand, unless other cells show that goods are sold by the fraction."""
+        if cells.dtype == pl.String and cells.str.contains("[.,]").any():
+            with suppress(CellError):
+                return self._numbers(cells, whole=True)
+        return self._numbers(cells)
 
     def _if_numeric(self, cells: pl.Series) -> NDArray[np.float64] | None:
         try:

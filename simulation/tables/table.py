@@ -58,6 +58,13 @@ class Table:
         self.others = {name: column[kept] for name, column in self.others.items()}
         self.lines, self.parts = self.lines[kept], self.parts[kept]
 
+    def drop_unused_ids(self) -> None:
+        """Number afresh those ids that still have a row."""
+        for name, ids in self.ids.items():
+            used = np.bincount(self[name] + 1, minlength=len(ids) + 1)[1:] > 0
+            self.ids[name] = ids[used]
+            self.columns[name] = np.append(used.cumsum() - 1, -1).astype(np.int32)[self[name]]
+
     def contents(self, part: int | None = None) -> str:
         """The counts and the range of dates, of one file or of all."""
         rows = slice(None) if part is None else self.parts == part

@@ -28,7 +28,6 @@ EXAMPLES = 3
 # Sales pass the stated stock for more than this share of the items sold: it must have been restocked.
 RESTOCKED = 0.1
 LENDING_WORDS = re.compile(r"borrow|loan|patron|renew|rental|checked.?out|issue.?d|\bdue\b", re.IGNORECASE)
-TITLED_LOG = replace(forms.DATED_LOG, optional=(*forms.DATED_LOG.optional, "title"), names=forms.LOG.names)
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Export:
 
 
 def read_export(config: Config) -> Export:
-    table = read_log_table(config, TITLED_LOG)
+    table = read_log_table(config, forms.DATED_LOG)
     titles = _titles(table)
     _check_loans_or_sales(config, table)
     table.columns.setdefault("returned", np.full(len(table), np.nan))

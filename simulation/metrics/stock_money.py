@@ -1,0 +1,19 @@
+"""What empty shelves cost a shop, and what full ones tie up."""
+
+from simulation.clock import TICKS_PER_DAY
+from simulation.engine.run import Run
+from simulation.metrics import MONTH, measured_ticks, ratio
+
+
+def stock_money(run: Run) -> dict[str, float]:
+    state, scenario, span = run.state, run.scenario, measured_ticks(run)
+    if state.stock.lends or scenario.prices is None:
+        return {}
+    lost, shelves = float(scenario.prices @ state.tally.items["lost"]), state.stock.shelves
+    # It is booked up to the end of the run, so what has not passed yet is taken off.
+    held = shelves["held_ticks"] - shelves["on_shelf"] * float(state.end - state.warmup - span)
+    return {
+        "lost_sales": lost,
+        "lost_sales_per_month": MONTH * ratio(lost, span / TICKS_PER_DAY),
+        "stock_value": ratio(scenario.costs @ held, span),
+    }
