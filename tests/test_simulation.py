@@ -54,7 +54,7 @@ def test_stepping_with_lists_of_ones_own():
         assert visit.time == stepped.time
     assert stepped.events().equals(run.events()) and stepped.next_visit() is None
     logged = set(run.events().dropna().itertuples(index=False, name=None))
-    assert len(fired) > 20 and {event[:5] for event in fired} <= logged
+    assert len(fired) > 20 and set(fired) <= logged
     assert {event.kind for event in fired} == {"served"}
 
 

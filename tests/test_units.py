@@ -166,3 +166,19 @@ def test_events_in_format_1_get_back_their_copies(stock):
     assert (results.events["copies"] > 1).any()
     migrated = events_from_format_1(results.events.drop(columns="copies"), results.config)
     pd.testing.assert_frame_equal(migrated, results.events)
+
+
+def test_stated_demand_is_in_units():
+    keys = {"choice.rate": 1e-12, "direct": {"file": table("item per_day", ("i", 10))}, "days": 3000, "replications": 8}
+    results = simulation.run(one_item(keys | {"stock": {"copies": 10**6, "order_size": SIZES}}))
+    assert_covers(results, "served_per_day", 10)
+
+
+@pytest.mark.parametrize("restock", [None, {"every_days": 10}, {"every_days": 5, "quantity": 9, "lead_days": 2}])
+def test_priced_beats_hiding_in_units_and_stays_under_the_bound(restock):
+    items = [f"i{item:02}" for item in range(15)]
+    sizes = pd.DataFrame({"item": items * 2, "quantity": [1] * 15 + [3, 9, 23] * 5})
+    keys = {"stock": {"copies": 45, "order_size": sizes, "restock": restock}, "choice.model": "sample", "bound": True}
+    keys |= {"policies": {"hide": BUILT_IN["hide"], "priced": {}}, "replications": 30, "choice.sensitivity": 3}
+    shares = simulation.run(world(keys | {"objective": "value"})).summary.set_index("policy")["bound_share"]
+    assert shares["hide"] < shares["priced"] < 1 and shares["priced"] > 0.8

@@ -309,6 +309,6 @@ class Scenario:
 
     @cached_property
     def stated_demand(self) -> Floats:
-        """Per day for each item, as `direct.file` has it."""
+        """Demands per day for each item. `direct.file` has them in units."""
         assert self.files.direct is not None
-        return np.bincount(*self.files.direct, len(self.market.items)).astype(np.float64)
+        return np.bincount(*self.files.direct, len(self.market.items)) / self.order_sizes.means

@@ -28,7 +28,8 @@ def bound(scenario: Scenario) -> Bound:
         return Bound(np.nan, f"No bound: {reason}.")
     config, stock = scenario.config, scenario.config.stock
     total = fluid_ceiling(scenario)
-    if stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost" and config.choice.model == "sample":
+    is_erlang = stock.loan_days and stock.loan_days.exponential and stock.when_out == "lost"
+    if is_erlang and config.choice.model == "sample" and not scenario.on_order.any():
         total = min(total, decomposed_ceiling(scenario, config.days - config.warmup_days))
     return Bound(total / _visits(scenario) if scenario.objective == "value" else total)
 
@@ -50,15 +51,19 @@ def _visits(scenario: Scenario) -> float:
 
 
 def _supply(scenario: Scenario) -> Floats:
-    """The most demands that each item can expect to serve in the measured days."""
+    """The most demands of its mean size that each item can expect to serve in the measured days."""
     config, restock = scenario.config, scenario.config.stock.restock
-    supply = scenario.copies.astype(np.float64)
+    supply, rule = (scenario.copies + scenario.on_order).astype(np.float64), scenario.restocking
     if config.stock.loan_days:
         return supply * _loans_by_item(scenario.loans, ticks(config.days) - ticks(config.warmup_days))
     if restock and restock.every_days:
-        deliveries = (ticks(config.days) - 1) // ticks(restock.every_days)
-        supply += deliveries * (supply if restock.quantity is None else restock.quantity * (supply > 0))
-    return supply
+        reviews = np.maximum(ticks(config.days) - 1 - rule.lead_times, 0) // ticks(restock.every_days)
+        if restock.quantity is None:  # No order takes an item past its level by a whole pack.
+            most = np.where(rule.levels > 0, rule.levels + rule.packs - 1, 0)
+            supply = np.maximum(supply, most) + reviews * most
+        else:
+            supply += reviews * rule.batches * (rule.levels > 0)
+    return supply / scenario.order_sizes.means
 
 
 def _loans_by_item(loans: Loans, span: int) -> Floats:

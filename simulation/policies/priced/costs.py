@@ -78,12 +78,13 @@ def sale_costs(
     spans: Floats,
     phases: Ints,
     deliveries: Ints,
+    batches: Ints,
     shelves: Ints,
     starts: Ints,
     jitter: Floats,
     usual: Singles,
 ) -> Singles:
-    """A row of costs for each of the `spans` of days that are left, after which `deliveries` copies come.
+    """A row of costs for each of the `spans` of days that are left, after which `deliveries` of the `batches` come.
 
     Going back from the end, a cost grows at H(its own) − H(that of one copy fewer). Implicit steps keep this
     stable however fast an item sells. Curves and usual costs are kept for each of a few `phases`.
@@ -111,7 +112,7 @@ def sale_costs(
         for step in range(steps - 1, -1, -1):
             span, phase, fewer = spans[step], phases[step], 0.0
             for shelf in range(1, depth + 1):
-                later = cost[min(shelf + deliveries[step], depth)]
+                later = cost[min(shelf + deliveries[step] * batches[item], depth)]
                 known = later - span * fewer
                 at = segment(later, last)
                 for _ in range(20):  # Newton's method, which on a convex H ends within a few segments.
@@ -136,7 +137,7 @@ def sale_costs(
             if step == middles[phases[step]]:
                 _quantiles(chance[: depth + 1], costs[step, first:], jitter[item], usual[phases[step], item])
             for shelf in range(depth - 1 if deliveries[step] else -1, -1, -1):
-                chance[min(shelf + deliveries[step], depth)] += chance[shelf]
+                chance[min(shelf + batches[item], depth)] += chance[shelf]
                 chance[shelf] = 0.0
     return costs
 

@@ -10,7 +10,7 @@ from simulation.policies.priced.competition import QUANTILES, observe
 from simulation.policies.priced.costs import loan_costs, sale_costs
 from simulation.policies.priced.curves import FIRM_GAIN
 from simulation.policies.priced.customers import customers_of
-from simulation.policies.priced.supply import PHASES, Horizon, circulation
+from simulation.policies.priced.supply import PHASES, Horizon, circulation, in_demands
 from simulation.scenario import Scenario
 
 # Rounds for the opening plan, and for each later one.
@@ -61,6 +61,7 @@ class Planner:
         listed[self.customers.items] = True
         self.items, self.rows = np.flatnonzero(listed), (listed.cumsum() - 1).astype(np.uint32)
         self._pool, self._turnarounds = circulation(scenario)
+        self._batches = in_demands(scenario, scenario.restocking.batches)
         self.turnaround = scenario.mean_loan or float(self._turnarounds.max())
         """The usual days before a copy is back; 0 where a shelf must last instead."""
 
@@ -111,9 +112,9 @@ class Planner:
             starts = np.append(0, np.cumsum(np.where(stock > plenty, 0, stock) + 1))
             costs = loan_costs(plan.curves[0], traffic, direct, days, starts, jitter, usual[0], taken)[None]
         else:
-            shelves = outlook.shelves[self.items]
+            shelves = in_demands(self.scenario, outlook.shelves)[self.items]
             starts = np.append(0, np.cumsum(np.where(shelves > plenty, 0, np.minimum(stock, plenty)) + 1))
-            ahead = horizon.spans, horizon.phases, horizon.deliveries
+            ahead = horizon.spans, horizon.phases, horizon.deliveries, self._batches[self.items]
             costs = sale_costs(plan.curves, traffic, direct, *ahead, shelves, starts, jitter, usual)
         return Valuation(traffic, horizon, plan.curves, usual, starts, costs, taken)
 
@@ -138,14 +139,16 @@ class Planner:
     def _horizon(self, outlook: Outlook) -> Horizon | None:
         if self.turnaround:
             return None
-        sellable = min(self.scenario.copies[self.items].sum(), 10 * outlook.traffic * self.scenario.config.days)
+        stocked = in_demands(self.scenario, self.scenario.copies)[self.items]
+        sellable = min(stocked.sum(), 10 * outlook.traffic * self.scenario.config.days)
         return Horizon.ahead(self.scenario, outlook.now, int(sellable) + len(self.items))
 
     def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Ints:
         """The copies that circulate, or all that can be sold within the horizon."""
         if horizon is None:
             return self._pool
-        return outlook.shelves + horizon.deliveries[:-1].sum() * (self.scenario.copies > 0)
+        to_come = horizon.deliveries[:-1].sum() * self._batches * (self.scenario.restocking.levels > 0)
+        return in_demands(self.scenario, outlook.shelves) + to_come
 
     def _days(self, horizon: Horizon | None) -> Floats:
         """How long each item's stock must last."""

@@ -1,5 +1,6 @@
 """`priced` in a run: rank by what an item earns less the cost of a copy."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -70,8 +71,9 @@ def ranker(shop: Shop, opening: Opening) -> Ranker:
 
 @kernel
 def update_cost(state: State, own: Costs, item: int, now: int) -> int:
-    ladder = own.ladders[item]
-    own.current[item] = own.steps[ladder.first + min(state.stock.shelves[item].on_shelf, ladder.depth)]
+    ladder, shelf = own.ladders[item], state.stock.shelves[item]
+    demands = math.ceil(shelf.on_shelf / shelf.mean_size) if shelf.sizes else shelf.on_shelf
+    own.current[item] = own.steps[ladder.first + min(demands, ladder.depth)]
     return 0
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.compiled import Floats, Ints
 from simulation.scenario import Scenario
+from simulation.scenario.selling import ALWAYS
 
 PHASES = 6
 # Time steps in a run of sales, as far as the table of costs stays under this many cells.
@@ -23,16 +24,25 @@ def circulation(scenario: Scenario) -> tuple[Ints, Floats]:
 
     A copy that is soon replaced is much like one that is lent.
     """
-    copies, restock = scenario.copies, scenario.config.stock.restock
-    if restock and restock.reorder_point is not None:
-        batch = restock.quantity or np.maximum(copies - restock.reorder_point, 1)
-        return (restock.reorder_point + (batch + 1) // 2) * (copies > 0), np.full(
-            len(copies), max(restock.lead_days, 1e-9)
-        )
-    every = restock.every_days if restock and not scenario.mean_loan else None
-    if restock and every and scenario.config.days > MOST_PERIODS * every:
-        return restock.quantity * (copies > 0) if restock.quantity else copies, np.full(len(copies), every)
-    return copies, scenario.mean_loans
+    restock, rule = scenario.config.stock.restock, scenario.restocking
+    if restock is None or scenario.mean_loan:
+        return scenario.copies, scenario.mean_loans
+    leads, every = rule.lead_times / TICKS_PER_DAY, restock.every_days or 0.0
+    has_point = rule.reorder_points < ALWAYS
+    if has_point.any() or (leads.any() and not restock.quantity):
+        points = np.where(has_point, rule.reorder_points, rule.levels - 1)
+        batches = np.where(rule.batches, rule.batches, np.maximum(rule.levels - points, 1))
+        pool, days = (points + (batches + 1) // 2) * (rule.levels > 0), np.maximum(leads + every / 2, 1e-9)
+        return in_demands(scenario, pool), days
+    if scenario.config.days > MOST_PERIODS * every:
+        pool = rule.batches * (rule.levels > 0) if restock.quantity else rule.levels
+        return in_demands(scenario, pool), np.full(len(pool), every)
+    return scenario.copies, scenario.mean_loans
+
+
+def in_demands(scenario: Scenario, copies: Ints) -> Ints:
+    """How many demands of its mean size each item's copies would serve, the last in part. Plans count in these."""
+    return np.ceil(copies / scenario.order_sizes.means).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -43,7 +53,7 @@ class Horizon:
     """In ticks; one more than there are steps."""
     phases: Ints
     deliveries: Ints
-    """Copies of each item that arrive after each step."""
+    """1 for each step after which a batch of each item arrives."""
     expires: int
     """When to look further ahead."""
 
@@ -63,7 +73,7 @@ class Horizon:
         within = np.tile(np.arange(per_period), len(starts))
         left = stops > now
         expires = stops[-1] if stops[-1] >= end or not quantity else starts[len(starts) // 2]
-        deliveries = quantity * (within == per_period - 1)
+        deliveries = ((within == per_period - 1) & (quantity > 0)).astype(np.int64)
         return cls(np.append(now, stops[left]), within[left] * PHASES // per_period, deliveries[left], int(expires))
 
     @property
