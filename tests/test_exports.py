@@ -19,6 +19,7 @@ from simulation.config import load_config
 from simulation.config.data import Data
 from simulation.data.loading import load_dataset
 from simulation.data.logs import read_log_table
+from simulation.data.sales import keep_sales
 from simulation.scenario.building import ScenarioBuilder
 from simulation.tables import forms, read_table
 
@@ -172,6 +173,7 @@ WOO = """Order ID,Status,Order Date,Paid Date,Email (Billing),SKU,Item #,Item Na
 @pytest.mark.parametrize("name", ["ALMA", "KOHA", "MYTURN", "SHOPIFY", "SQUARE", "WOO"])
 def test_each_system_s_log_needs_no_setting(read, name):
     table = read(globals()[name])
+    keep_sales(table, [])
     assert (texts(table, "user"), texts(table, "item")) == (["p1", None], ["991", "991"])
     assert clocks(table) == ["2024-03-13T09:30", "2024-03-14T10:00"]
     if name in ("ALMA", "KOHA", "MYTURN"):

@@ -110,7 +110,7 @@ def test_whole_numbers_that_pandas_made_floats_are_the_same_ids(read):
 
 
 def test_skipped_rows_are_counted_by_cause(read):
-    table = read("CustomerID,StockCode,Quantity\n1,a,2\n,b,1\n,c,1\n2,a,-3\n\n", forms.LOG)
+    table = read("CustomerID,StockCode,Quantity\n1,a,2\n,b,1\n,c,1\n2,a,-3\n\n", forms.HISTORY)
     assert table.notes[1:] == [
         "t.csv: skipped 2 rows with no user.",
         "t.csv: skipped 1 row with a quantity of 0 or less.",
