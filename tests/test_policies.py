@@ -25,6 +25,7 @@ SHOPS = {
     "sales": {"copies": 8},
     "top_up": {"copies": 3, "when_out": "wait", "restock": {"every_days": 4}},
     "batches": {"copies": 3, "restock": {"every_days": 3, "quantity": 1}, "releases": {"i06": 5}},
+    "units": {"copies": 12, "order_size": 5, "when_out": "wait", "restock": {"every_days": 2, "lead_days": 1}},
     "reorder": {"copies": 3, "when_out": "wait", "restock": {"reorder_point": 1, "quantity": 3, "lead_days": 2}},
 }
 
@@ -46,7 +47,7 @@ def test_stock_and_demands_are_conserved(name):
     results = simulation.run(shop(name, {"choice.model": "sample", "direct": {"share": 0.3}}))
     copies = SHOPS[name]["copies"]
     for run, events in results.events.groupby("run"):
-        row, kinds = results.runs.iloc[run], events["kind"].value_counts()
+        row, kinds = results.runs.iloc[run], events.groupby("kind")["copies"].sum()
         assert events["time"].is_monotonic_increasing and events["on_shelf"].min() >= 0
         assert row["demands"] == row["served"] + row["lost"] + row["waiting"] > 0
         assert (row["served"], row["lost"]) == (kinds["served"], kinds.get("lost", 0) + kinds.get("gave_up", 0))

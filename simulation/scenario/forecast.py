@@ -25,6 +25,7 @@ def widened(scenario: Scenario, users: Sequence[str | None] = (), items: Sequenc
         loans=replace(
             loans, first=np.pad(loans.first, more), counts=np.pad(loans.counts, more, constant_values=pooled)
         ),
+        order_sizes=scenario.order_sizes.widened(len(items)),
         copies=np.pad(scenario.copies, more),
         appeal=np.pad(scenario.appeal, more, constant_values=1),
         direct_demand=np.pad(scenario.direct_demand, more),

@@ -23,27 +23,30 @@ class OrderSizes:
     first: Ints
     counts: Ints
     means: Floats
-    mean_squares: Floats
 
     @classmethod
     def of(cls, items: int, owners: Int32s, quantities: Ints) -> Self:
         """An item that `owners` names draws from its own `quantities`, and any other from all. -1 names none."""
         if (quantities == 1).all():
             none = np.zeros(items, np.int64)
-            return cls(np.empty(0, np.int64), none, none, np.ones(items), np.ones(items))
+            return cls(np.empty(0, np.int64), none, none, np.ones(items))
         # Sorted, so that the order of a file's rows changes nothing.
         quantities = np.sort((owners + np.int64(1)) << 32 | quantities) & 0xFFFFFFFF
         rows = np.bincount(owners + 1, minlength=items + 1)
         own = rows[1:] > 0
         first, counts = np.where(own, rows.cumsum()[:-1], 0), np.where(own, rows[1:], len(quantities))
-        totals = (np.append(0, np.cumsum(quantities.astype(np.float64) ** power)) for power in (1, 2))
-        means, mean_squares = ((total[first + counts] - total[first]) / counts for total in totals)
-        return cls(quantities, first, counts, means, mean_squares)
+        totals = np.append(0, quantities.cumsum())
+        return cls(quantities, first, counts, (totals[first + counts] - totals[first]) / counts)
+
+    def widened(self, items: int) -> Self:
+        """With further items, of which nothing is known or drawn."""
+        first, counts = np.pad(self.first, (0, items)), np.pad(self.counts, (0, items))
+        return type(self)(self.quantities, first, counts, np.append(self.means, np.ones(items)))
 
     def at_each_of(self, branches: int) -> Self:
         """By shelf, where an item has one at each branch."""
-        by_item = (self.first, self.counts, self.means, self.mean_squares)
-        return type(self)(self.quantities, *(column.repeat(branches) for column in by_item))
+        first, counts = self.first.repeat(branches), self.counts.repeat(branches)
+        return type(self)(self.quantities, first, counts, self.means.repeat(branches))
 
     @property
     def vary(self) -> bool:

@@ -141,10 +141,10 @@ class Service:
         return new
 
     def record(self, kind: str, item: Any, user: Any = None, time: Time = None, copies: int = 1) -> None:
-        """Apply one event, with its `kind` as in events.parquet. `copies` is the size of a delivery or withdrawal."""
+        """Apply one event, with its `kind` as in events.parquet. A loan is of one copy, whatever `copies` is."""
         if kind not in EVENT_KINDS:
             raise InputError(f"kind is {kind!r:.80}, which is no event. {suggest(str(kind), EVENT_KINDS)}")
-        if kind not in ("delivered", "withdrawn"):
+        if self._shop.state.stock.lends and kind not in ("delivered", "withdrawn"):
             copies = 1
         if not isinstance(copies, Real) or not 0 <= copies <= MAX_COPIES or copies % 1:
             raise InputError(f"copies is {copies!r:.80}, but should be a whole number from 0 to {MAX_COPIES:,}.")
@@ -153,8 +153,11 @@ class Service:
             shop, stock = self._shop, self._shop.stock_view
             if kind in ("served", "withdrawn") and (left := stock.shelf.get(item, 0)) < copies:
                 raise InputError(f"The shelf of '{item}' has {left}, so {copies:g} cannot be {kind}. Update it first.")
-            if kind == "gave_up" and not stock.waiting.get(item):
+            owed = stock.waiting.get(item, 0)
+            if kind == "gave_up" and not owed:
                 raise InputError(f"Nobody is waiting for '{item}', so nobody can give up.")
+            if kind in ("gave_up", "served") and 0 < owed < copies:
+                raise InputError(f"The waiting list of '{item}' is owed {owed}, not {copies:g}. Update it first.")
             now = self._advance(time)
             self._add_items([item], now)
             shop.record(now, EVENT_KINDS.index(kind), shop.numbers[item], _user_id(user), int(copies))

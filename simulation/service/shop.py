@@ -30,6 +30,8 @@ from simulation.service.users import Users
 
 # One event adds a row to the log and one to `had`.
 ROOM = 2
+# What the stock has from the config, and need not be saved.
+SETTLED = "loan_lengths", "order_sizes", "supplies"
 
 
 class Scratch(Struct):
@@ -129,6 +131,7 @@ class LiveShop(Shop):
         ):
             struct.lengthen(name, count)
         state.items["appeal"][before:], state.usual_appeal = 1, self.scenario.appeal
+        state.stock.shelves["mean_size"][before:] = 1
         if len(state.rewards):
             state.lengthen("rewards", count, state.rewards.mean())
         for cached in ("stock_view", "_ring_scenario"):
@@ -186,7 +189,7 @@ class LiveShop(Shop):
     def get_state(self) -> dict[str, Any]:
         """A copy of all that has changed since it opened."""
         state, ranker = self.state, self.ranker
-        stock = {name: value for name, value in snapshot(state.stock).items() if name != "loan_lengths"}
+        stock = {name: value for name, value in snapshot(state.stock).items() if name not in SETTLED}
         return {
             "new_items": self.scenario.market.items[len(self.base.market.items) :],
             "state": {"items": state.items.copy(), "stock": stock, "visit": {"number": state.visit.number}},
