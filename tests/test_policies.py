@@ -54,7 +54,8 @@ def test_stock_and_demands_are_conserved(name):
         opening = events["item"].map(lambda item: 0 if item in SHOPS[name].get("releases", ()) else copies)
         change = events["on_shelf"] - events.groupby("item")["on_shelf"].shift().fillna(opening)
         delivered = events["kind"] == "delivered"
-        assert (change[~delivered] == events["kind"][~delivered].map({"served": -1, "returned": 1}).fillna(0)).all()
+        signs = events["kind"].map({"served": -1, "returned": 1, "delivered": 1}).fillna(0)
+        assert (change == signs * events["copies"]).all()
         whole = results.stock[(results.stock["policy"] == row["policy"]) & results.stock["item"].isna()]
         sold = 0 if "loan_days" in SHOPS[name] else kinds["served"]
         first, last = whole.iloc[0], whole.iloc[-1]
