@@ -343,6 +343,18 @@ def test_priced_looks_ahead_after_the_configs_days(restock):
     assert restock is None or service.rank("ann", 136) == ["y"]
 
 
+@pytest.mark.parametrize("name", SHOPS)
+def test_every_kind_of_stock_is_planned_for_with_new_items_and_strangers(name, tmp_path):
+    service = Service(only("priced", name, {"days": 6, **MEASURED}), background=False)
+    service.update(shelf={"new": 1, "i06": 2}, time=7)
+    for visit in range(220):
+        assert len(service.rank(f"s{visit}", 7 + visit / 300, scores=SCORES["u2"] | {"new": 9})) == 3
+    service.save(tmp_path / "state")
+    for each in (service, Service.load(tmp_path / "state")):
+        assert each._shop.ranker.memory.current[-1] > 0
+        assert len(each.rank("u0", 8)) == 3
+
+
 def test_without_a_season_priced_never_sells_off():
     service = Service(contested(SCARCE), season=False, background=False)
     for day in range(70):

@@ -60,6 +60,27 @@ def test_loading_needs_neither_the_config_nor_its_files(tmp_path):
     assert trade(restarted(loaded, tmp_path), 2, 3) == trade(service, 2, 3)
 
 
+def test_every_kind_of_table_may_be_a_frame_or_several_files(tmp_path):
+    scores = world()["data"]["scores"]
+    for part, rows in enumerate((scores[:90], scores[90:])):
+        rows.to_csv(tmp_path / f"scores-{part}.csv", index=False)
+    items = scores[["item"]].drop_duplicates()
+    keys = {
+        "data.scores": str(tmp_path / "scores-*.csv"),
+        "data.items": items.assign(price=range(1, 16), cost=0.5),
+        "choice.appetite": scores[["user", "item"]].assign(appetite=0.5),
+        "direct": {"file": items.assign(per_day=0.1)},
+        "stock.loan_days": {"file": items.assign(days=range(1, 16))},
+        "objective": "margin",
+        "policies": {"priced": {}},
+    }
+    service = Service(world(keys), background=False)
+    service.update(shelf={"new": 2})
+    scores = {user: own | {"new": 0} for user, own in SCORES.items()}
+    trade(service, 0, 1, scores=scores)
+    assert trade(restarted(service, tmp_path), 1, 1, scores=scores) == trade(service, 1, 1, scores=scores)
+
+
 @pytest.mark.parametrize(
     "policy", [{"name": SavesItself, "options": {"step": 2}}, {"name": Reverses, "options": {"skip": 1}}]
 )

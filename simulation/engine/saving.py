@@ -1,5 +1,6 @@
 """Structs and dataclasses as dicts of numbers and arrays, and back. Fields go by name, so new ones may be added."""
 
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar, get_args
 
@@ -10,9 +11,9 @@ from simulation.compiled import Struct
 T = TypeVar("T")
 
 
-def snapshot(struct: Struct) -> dict[str, Any]:
-    """A copy of all that it holds."""
-    values = {name: getattr(struct, name) for name in struct.layout}
+def snapshot(struct: Struct, names: Sequence[str] = ()) -> dict[str, Any]:
+    """A copy of the fields with these names, or else of all."""
+    values = {name: getattr(struct, name) for name in names or struct.layout}
     for name, value in values.items():
         if isinstance(value, Struct):
             values[name] = snapshot(value)

@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from numbers import Real
+from operator import itemgetter
 from pathlib import Path
 from time import time as wall_clock
 from typing import Any, Self, cast
@@ -228,9 +229,10 @@ class Service:
 
     def _candidates(self, scores: Any, values: Floats, now: int) -> tuple[Ints, Floats]:
         numbers = self._shop.numbers
-        if type(scores) is dict and type(next(iter(scores), "")) in (str, int):
-            try:
-                return np.fromiter(map(numbers.__getitem__, map(str, scores)), np.int64, len(values)), values
+        if type(scores) is dict and len(scores) > 1:
+            try:  # The usual case, with known ids that need no cleaning.
+                ids = scores if type(next(iter(scores))) is str else map(str, scores)
+                return np.fromiter(itemgetter(*ids)(numbers), np.int64, len(values)), values
             except KeyError:
                 pass
         by_id = dict(zip(map(_item_id, scores.keys()), values.tolist(), strict=True))
@@ -262,9 +264,9 @@ def _numbers_in(given: Any, name: str) -> Floats:
     """The values of a mapping or a pandas Series, which must be finite."""
     if not hasattr(given, "keys") or is_frame(given):
         raise InputError(f"{name} is {given!r:.80}, but should map item ids to numbers.")
-    values = given.values() if callable(given.values) else given.values
+    values = list(given.values() if callable(given.values) else given.values)
     try:
-        numbers = np.frombuffer(array("d", list(values)))
+        numbers = np.frombuffer(array("d", values))
         if np.isfinite(numbers).all():
             return numbers
     except (TypeError, OverflowError):

@@ -10,7 +10,6 @@ import pandas as pd
 from simulation.config import load_config
 from simulation.config.export import exported, standalone
 from simulation.config.fields import is_frame
-from simulation.config.registry import POLICIES
 from simulation.engine.saving import as_fields, from_fields
 from simulation.engine.setup import Setup
 from simulation.errors import InputError
@@ -36,12 +35,15 @@ def for_service(setup: Setup) -> Setup:
 def plain_setup(scenario: Scenario, label: str) -> dict[str, Any]:
     document = {key: value for key, value in standalone(scenario.config).items() if key not in UNUSED}
     policy = document.pop("policies")[label]
-    if not isinstance(policy["name"], str):
-        policy["name"] = _import_path(policy["name"])
+    own_code = scenario.config.policies[label].own_code()
+    for key, code in own_code.items():
+        if not isinstance(code, str):
+            policy[key] = _import_path(code)
     return {
         "config": exported(document, lambda key, value: TABLE if isinstance(value, Path) or is_frame(value) else value),
         "label": label,
         "policy": policy,
+        "code_key": next(iter(own_code), None),
         "market": as_fields(scenario.market),
         "files": as_fields(scenario.files),
     }
@@ -51,10 +53,10 @@ def loaded_setup(plain: dict[str, Any], code: Any) -> Setup:
     """`code` replaces the saved policy's own function, class or object."""
     label, policy = plain["label"], plain["policy"]
     if code is not None:
-        if policy["name"] in POLICIES:
+        if plain["code_key"] is None:
             raise InputError(f"policy is for code of your own, but the saved service runs '{policy['name']}'.")
-        policy = policy | {"name": code}
-    elif policy["name"] == CODE:
+        policy = policy | {plain["code_key"]: code}
+    elif policy.get(plain["code_key"]) == CODE:
         raise InputError(f"Policy '{label}' cannot be imported by name. Give it again: Service.load(path, policy=...).")
     config = load_config(_with_tables(plain["config"]) | {"policies": {label: policy}})
     return Setup.of(Scenario(config, from_fields(Market, plain["market"]), from_fields(Files, plain["files"])), label)

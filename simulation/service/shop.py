@@ -30,8 +30,6 @@ from simulation.service.users import Users
 
 # One event adds a row to the log and one to `had`.
 ROOM = 2
-# What the stock has from the config, and need not be saved.
-SETTLED = "loan_lengths", "order_sizes", "supplies"
 
 
 class Scratch(Struct):
@@ -189,10 +187,10 @@ class LiveShop(Shop):
     def get_state(self) -> dict[str, Any]:
         """A copy of all that has changed since it opened."""
         state, ranker = self.state, self.ranker
-        stock = {name: value for name, value in snapshot(state.stock).items() if name not in SETTLED}
+        stock = snapshot(state.stock, "shelves status on_shelf on_loan waiting empty".split())
         return {
             "new_items": self.scenario.market.items[len(self.base.market.items) :],
-            "state": {"items": state.items.copy(), "stock": stock, "visit": {"number": state.visit.number}},
+            "state": snapshot(state, ["items"]) | {"stock": stock, "visit": snapshot(state.visit, ["number"])},
             "memory": snapshot(ranker.memory),
             "policy": None if ranker.get_state is None else ranker.get_state(),
             "streams": {purpose: stream.bit_generator.state for purpose, stream in self._streams.items()},

@@ -37,7 +37,7 @@ class Costs(Struct):
 
 
 def ranker(shop: Shop, opening: Opening) -> Ranker:
-    costs = Costs(steps=1)
+    costs, update_all = Costs(steps=1), recount.entry(State, int)  # Loaded now, so that no request waits for it.
 
     def on_items() -> None:
         costs.lengthen("ladders", len(shop.numbers))
@@ -52,7 +52,7 @@ def ranker(shop: Shop, opening: Opening) -> Ranker:
         costs.steps = steps
         costs.ladders["first"] = costs.ladders["depth"] = 0
         costs.ladders["first"][items], costs.ladders["depth"][items] = starts[:-1], np.diff(starts) - 1
-        recount(shop.state, shop.env.tick)
+        update_all(shop.state, shop.env.tick)
 
     on_items()
     reviews = Reviews(shop, opening, install)
