@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.inputs import Inputs
 
-PARTS = ("visits", "commands", "paths", "sweep", "scale", "policies", "studies", "recommenders", "appetite", "service")
+PARTS = ("visits", "commands", "paths", "sweep", "scale", "policies", "studies", "recommenders", "appetite", "service", "agents", "feedback")
 
 parser = argparse.ArgumentParser("python -m benchmarks")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; the default is all")

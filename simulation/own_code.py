@@ -27,8 +27,8 @@ OURS = Path(__file__).parent, Path(simpy.__file__).parent
 MISTAKES = Exception, SystemExit
 
 
-def import_all(config: Config, label: str, known: dict[str, Any] | None = None) -> dict[str, Any]:
-    """The code that one policy's runs use, by dotted key. `known` remembers what each import path gave."""
+def import_all(config: Config, label: str | None, known: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`Config.own_code`, imported. `known` remembers what each import path gave."""
     known, code = {} if known is None else known, {}
     for key, name in config.own_code(label).items():
         if isinstance(name, str) and name not in known:

@@ -13,11 +13,12 @@ from simulation.engine.setup import Setup
 from simulation.errors import InputError, PolicyError, RunError, suggest
 from simulation.own_code import MISTAKES, Own, import_all, name_of, own_frames, raised, where_raised
 from simulation.processes.restocking import scheduled_deliveries
+from simulation.processes.retraining import retraining
 from simulation.processes.stocktaking import Stocktakes
 from simulation.processes.surges import surges
 from simulation.scenario.building import ScenarioBuilder
 
-PROCESSES = scheduled_deliveries, surges
+PROCESSES = scheduled_deliveries, surges, retraining
 
 
 def set_up(config: ConfigLike, policy: str | None, overrides: Mapping[str, Any] | None) -> Setup:
@@ -64,8 +65,9 @@ class Simulation(Controls):
 
     def _begin(self, setup: Setup, replication: int, keep_events: bool, keep_lists: bool) -> None:
         config = setup.scenario.config
-        # A user's own metric may read the events, whether or not they are stored.
-        super().__init__(setup, replication, keep_events or bool(config.metrics), keep_lists)
+        # Refits and a user's own metric may read the events, whether or not they are stored.
+        reads_events = bool(config.metrics or config.recommender.retrain_days)
+        super().__init__(setup, replication, keep_events or reads_events, keep_lists)
         self.stocktakes = Stocktakes(self)
         self.env.process(self.stocktakes.process(self))
         for process in PROCESSES:

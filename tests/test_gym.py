@@ -40,9 +40,10 @@ def test_the_checker_passes_without_a_warning():
 
 
 @pytest.mark.parametrize("objective", ["served", "value", "revenue", "margin"])
-def test_rewards_sum_to_the_objective_of_the_same_agent_in_a_run(objective):
+@pytest.mark.parametrize("keys", [{}, {"stock": {"copies": 20, "order_size": 3}}])
+def test_rewards_sum_to_the_objective_of_the_same_agent_in_a_run(objective, keys):
     policies = {"mine": {"name": "agent", "act": by_shelf}}
-    config = world(BUSY | {"objective": objective, "replications": 3, "policies": policies})
+    config = world(BUSY | keys | {"objective": objective, "replications": 3, "policies": policies})
     rewards, info = play(gymnasium.make(ID, config=config), by_shelf, seed=2)
     row = simulation.run(config).runs.iloc[2, 3:]
     assert sum(rewards) == pytest.approx(row[objective] * (row["visits"] if objective == "value" else 1))
@@ -124,6 +125,7 @@ import gymnasium, numpy as np, polars, pytest, simulation
 from tests.worlds import scored, world
 ID = "simulation.gym:Shelf-v0"
 generated = {"data": {"synthetic": {"users": 200, "items": 150}}, "days": 2, "recommender": {"name": "als"}}
+generated["recommender"]["retrain_days"] = 0.7
 for config in (generated, world(), world({"data.scores": polars.from_pandas(scored()["scores"])})):
     totals = []
     for mode in ("sync", "async"):

@@ -84,6 +84,8 @@ class Choice(Section):
     """What users really want, apart from the recommender's scores."""
     substitution: Share = 0.0
     """The chance of trying another shown item after an empty shelf."""
+    drift: Share | None = None
+    """With `recommender.retrain_days`: how far each take moves its user's taste toward the item."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

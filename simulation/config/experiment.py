@@ -35,6 +35,7 @@ from simulation.config.tune import Tune
 from simulation.errors import InputError, suggest
 
 MAX_VISITS = 100_000_000
+MAX_REFITS = 10_000
 SECOND = 1 / 86_400
 OTHER_COLUMNS = "run", "policy", "replication", "bound", "bound_share"
 DEFAULT_POLICIES = {
@@ -164,8 +165,13 @@ class Config(Section):
         copy._document, copy._origin = {}, Origin(self._origin.name, self.folder)
         return copy
 
-    def own_code(self, label: str) -> dict[str, Any]:
-        """The users' own code that one policy's runs use, as import paths or objects, by dotted key."""
+    def own_code(self, label: str | None) -> dict[str, Any]:
+        """The users' own code, as import paths or objects, by dotted key.
+
+        With a label it is what that policy's runs use, and with None what makes the candidates.
+        """
+        if label is None:
+            return {"recommender.name": self.recommender.name} if self.recommender.is_own else {}
         code = {f"policies.{label}.{key}": each for key, each in self.policies[label].own_code().items()}
         if self.choice.is_own:
             code["choice.model"] = self.choice.model
@@ -207,6 +213,7 @@ class Config(Section):
             )
         if self.data.scores is not None and self.recommender.name is not None:
             yield "recommender", "is set, but data.scores already holds a recommender's output; remove one"
+        yield from self._retraining_conflicts()
         if self.lacks_history:
             yield from self._needing_history()
         for label, policy in self.policies.items():
@@ -218,6 +225,21 @@ class Config(Section):
         for key, name in self.tune.metrics() if self.tune else ():
             if name not in (*METRICS, *self.metrics) and not name.startswith("shown_"):
                 yield key, f"names no metric in '{name}'. {suggest(name, [*METRICS, *self.metrics])}".rstrip(".")
+
+    def _retraining_conflicts(self) -> Iterator[tuple[str, str]]:
+        every, key = self.recommender.retrain_days, "recommender.retrain_days"
+        if self.choice.drift and every is None:
+            yield "choice.drift", f"needs {key}; for a recommender that is never refitted, set that above days"
+        elif self.choice.drift and not self.choice.is_measured:
+            yield "choice.drift", "moves tastes, which a table of appetites or a numeric sensitivity does not have"
+        if every is None:
+            return
+        if self.data.scores is not None:
+            yield key, "needs a recommender to fit, but data.scores holds only its output; give ratings or a log"
+        if every < max(self.days / MAX_REFITS, SECOND):
+            yield key, f"is {every:g}, which passes the limit of {MAX_REFITS:,} refits in a run, or of one a second"
+        if (self.recommender.new_slots or 0) > min(self.list_length, self.candidates):
+            yield "recommender.new_slots", f"is {self.recommender.new_slots}, which is more than a list holds"
 
     def _needing_history(self) -> Iterator[tuple[str, str]]:
         if self.arrivals.users == "activity":

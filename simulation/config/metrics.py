@@ -5,7 +5,7 @@ from simulation.config import registry
 METRICS = " ".join(registry.METRICS.values()).split()
 LOWER_IS_BETTER = (
     "lost waiting stockout_share mean_waiting mean_wait_days gini relaxed_share lost_sales lost_sales_per_month "
-    "stock_value"
+    "stock_value concentration likeness"
 ).split()
 SHARES = [name for name in METRICS if name.endswith(("_share", "_rate", "_available", "coverage", "gini"))]
 # The metric that policies are compared by, for each objective.

@@ -35,6 +35,7 @@ METRICS = {
     "metrics.stock_money:stock_money": "lost_sales lost_sales_per_month stock_value",
     "metrics.shelves:shelves": "first_choice_available stockout_share mean_waiting mean_wait_days",
     "metrics.lists:lists": "ndcg tail_share coverage gini relaxed_share",
+    "metrics.feedback:feedback": "concentration likeness",
     "metrics.direct:direct": (
         "direct_demands direct_served direct_fill_rate recommended_demands recommended_served recommended_fill_rate"
     ),

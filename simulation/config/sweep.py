@@ -11,6 +11,7 @@ from typing import Any
 from simulation.config.document import leading_name, plain
 from simulation.config.experiment import Config
 from simulation.config.fields import is_frame
+from simulation.config.own import is_code
 from simulation.errors import InputError, suggest
 
 MAX_CASES = 20_000
@@ -68,7 +69,7 @@ def as_cell(value: Any) -> Any:
     """A swept value as it stands in a table."""
     if isinstance(value, dict | list):
         return json.dumps(plain(value, "sweep"), default=as_cell, ensure_ascii=False, sort_keys=True)
-    if callable(value):
+    if is_code(value, "fit"):
         return getattr(value, "__name__", type(value).__name__)
     return str(value) if isinstance(value, Path) else value
 

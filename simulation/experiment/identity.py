@@ -41,7 +41,7 @@ def identify(command: str, config: Config, cases: Sequence[Case], runner: Runner
     for case in cases:
         if case.point:
             exported(case.config.model_copy(update=dict.fromkeys(STUDIES)), note)
-        for key, code in runner.code(case.config, case.label).items():
+        for key, code in (runner.code(case.config, None) | runner.code(case.config, case.label)).items():
             for file in _source_files(code, config.folder):
                 note(key, file)
     needed = {known for known in hashes if isinstance(known, Path)} | {config.path}

@@ -49,8 +49,8 @@ class Runner:
         market, files = self._load(scenario.market), self._load(scenario.files)
         return Setting(number, label, config.detached(), market, files, code, copies)
 
-    def code(self, config: Config, label: str) -> dict[str, Any]:
-        """The users' own code for a policy's runs, each imported once."""
+    def code(self, config: Config, label: str | None) -> dict[str, Any]:
+        """The users' own code for a policy's runs, or with None for the recommender, each imported once."""
         return import_all(config, label, self._imported)
 
     def attempt(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Record | Failure]]:
@@ -149,4 +149,6 @@ def _effort(scenario: Scenario, label: str) -> float:
     config, files, policy = scenario.config, scenario.files, scenario.config.policies[label]
     visits = config.days * scenario.per_day if files.visits is None else len(files.visits[0])
     requests = 0 if files.direct is None else config.days * files.direct[1].sum()
-    return policy.effort(10 * visits if config.choice.is_own else visits) + requests
+    learner, every = scenario.market.learner, config.recommender.retrain_days
+    refits = 0 if learner is None or every is None else config.days // every * len(learner.history.items)
+    return policy.effort(10 * visits if config.choice.is_own else visits) + requests + refits

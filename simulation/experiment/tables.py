@@ -16,6 +16,7 @@ from simulation.engine.logs import LogTables
 from simulation.experiment.checkpoints import Checkpoints
 from simulation.experiment.curves import DRAWN
 from simulation.experiment.tasks import Record, Task
+from simulation.metrics.feedback import CURVES
 from simulation.scenario.market import Market
 
 COUNTS = ("visits", "demands", "served", "lost", "waiting", "substitutes", "orders")
@@ -79,6 +80,9 @@ def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
     """Means over the replications, for the first of the `drawn` items. The rows without an item are the whole stock."""
     curves: list[tuple[Any, ...]] = []
     owners, points, measured = [], [], []
+    columns = ["time", "on_shelf", "on_loan", "waiting", "empty_share"]
+    if any(each.market.learner is not None for each in planned):
+        columns += CURVES
     for number, each in enumerate(planned):
         records = [record.arrays for _, record in each.finished(done)]
         if not records:
@@ -89,10 +93,12 @@ def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
         totals, unmet = (np.mean([arrays[name] for arrays in records], axis=0) for name in ("totals", "curves_unmet"))
         shelves = np.mean([arrays["shelves"][:, kept] for arrays in records], axis=0)
         times = records[0]["times"] / TICKS_PER_DAY
-        block = np.full((1 + len(kept), len(times), 5), np.nan)
-        block[:, :, 0], block[0, :, 1:], block[1:, :, 1] = times, totals, shelves.T
+        block = np.full((1 + len(kept), len(times), len(columns)), np.nan)
+        block[:, :, 0], block[0, :, 1:5], block[1:, :, 1] = times, totals, shelves.T
+        if each.market.learner is not None:
+            block[0, :, 5:] = pd.concat(pd.DataFrame(one["feedback"]) for one in records).groupby(level=0).mean()
         block[0, :, 4] /= len(each.market.items)
-        points.append(block.reshape(-1, 5))
+        points.append(block.reshape(-1, len(columns)))
         measured.append(np.tile(times >= each.config.warmup_days, len(block)))
         curves.append((None, None, totals[0, 0] + totals[0, 1], unmet[0], len(times)))
         for item, copies, missed in zip(
@@ -103,7 +109,7 @@ def stock_table(planned: Sequence[Planned], cases: pd.DataFrame, done: Checkpoin
     labels = pd.DataFrame(curves, columns=["item", "title", "copies", "unmet", "rows"])
     labels = labels.astype({"item": "str", "title": "str", "copies": "int64"})
     labels = pd.concat([cases.iloc[owners].reset_index(drop=True), labels], axis=1)
-    values = pd.DataFrame(np.concatenate(points), columns=["time", "on_shelf", "on_loan", "waiting", "empty_share"])
+    values = pd.DataFrame(np.concatenate(points), columns=columns)
     values["measured"] = np.concatenate(measured)
     return pd.concat([labels.loc[labels.index.repeat(labels.pop("rows"))].reset_index(drop=True), values], axis=1)
 

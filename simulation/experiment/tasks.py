@@ -14,6 +14,7 @@ from simulation.engine.logs import lists_shown
 from simulation.engine.setup import Setup
 from simulation.errors import InputError, PolicyError
 from simulation.experiment.curves import counted_items, unmet_demand
+from simulation.metrics.feedback import curves
 from simulation.scenario import Scenario
 from simulation.simulator import Simulation
 
@@ -81,6 +82,9 @@ class Worker:
     def _do(self, task: Task) -> Record:
         setting = task.setting
         if task.replication is None:
+            if setting.config.recommender.retrain_days is not None:
+                reason = "it needs fixed candidates, and with retrain_days they depend on what the policy has served"
+                return Record({"bound": np.nan}, note=f"No bound: {reason}.")
             from simulation.policies.priced.bound import bound
 
             found = bound(self._scenario(setting))
@@ -106,6 +110,8 @@ class Worker:
             numbers = np.argsort(-unmet, kind="stable")[: min(task.items, np.count_nonzero(unmet))]
             arrays["curves_unmet"] = np.append(unmet.sum(), unmet[taken.watched])  # The whole stock's comes first.
         arrays |= {"items": numbers, **{name: column[numbers] for name, column in tallies.items()}}
+        if sim.scenario.market.learner is not None:
+            arrays["feedback"] = curves(sim, taken.times)[kept]
         if task.events:
             arrays["events"] = state.events.rows[: state.events.size]
         if task.lists:

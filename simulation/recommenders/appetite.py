@@ -6,11 +6,11 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.config.recommender import DEFAULTS, Recommender
+from simulation.config.recommender import Recommender
 from simulation.data.dataset import Candidates, History
 from simulation.recommenders.blocks import over_blocks
 from simulation.recommenders.holdout import Comparison, Floats, Holdout, Trial, owners, places
-from simulation.recommenders.models import model_name
+from simulation.recommenders.models import AnyRecommender, is_default
 from simulation.streams import stream
 
 # At this power of the rank, ranks 91 to 100 draw a third of what ranks 1 to 10 do.
@@ -111,7 +111,7 @@ BARE_SCORES = Appetite(why_assumed="scores made elsewhere cannot be made again w
 
 
 def measure_appetite(
-    history: History, items: int, recommender: Recommender, candidates: int, exclude_history: bool, seed: int
+    history: History, items: int, recommender: AnyRecommender, candidates: int, exclude_history: bool, seed: int
 ) -> Appetite:
     """It costs one fit of the recommender, and one of the data's default recommender if that is another."""
     candidates = min(max(candidates, FEWEST_CANDIDATES), items)
@@ -119,7 +119,7 @@ def measure_appetite(
     if len(holdout.test.items) < FEWEST_TAKES:
         return Appetite(why_assumed=f"the history is too short to hold out {FEWEST_TAKES} takes")
     trial = holdout.trial(recommender, candidates, seed)
-    usual = trial if _is_default(recommender, history) else holdout.trial(Recommender(), candidates, seed)
+    usual = trial if is_default(recommender, history) else holdout.trial(Recommender(), candidates, seed)
     takes = int(trial.taken.sum())
     appetite = Appetite(
         takes=takes, hit_rate=trial.hit_rate, strength=(trial.hits + PRIOR_HITS) / (usual.hits + PRIOR_HITS)
@@ -162,8 +162,3 @@ def _checks(trial: Trial) -> tuple[Comparison, ...]:
     users = len(trial.table.offsets) - 1
     first, second = trial.of_users(0, users // 2), trial.of_users(users // 2, users)
     return second.compare(Appetite(*fit_logit(first)).of(second.table, second.counts))
-
-
-def _is_default(recommender: Recommender, history: History) -> bool:
-    usual = model_name(Recommender(), history)
-    return model_name(recommender, history) == usual and recommender.settings().items() <= DEFAULTS[usual].items()

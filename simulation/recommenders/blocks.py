@@ -16,15 +16,19 @@ Block = NDArray[np.float32]
 T = TypeVar("T")
 
 
-def over_blocks(work: Callable[[int, int], T], rows: int, columns: int) -> Iterator[T]:
-    """`work(start, stop)` for each block of rows, in order. The blocks do not depend on the number of cores."""
+def over_blocks(work: Callable[[int, int], T], rows: int, columns: int, serial: bool = False) -> Iterator[T]:
+    """`work(start, stop)` for each block of rows, in order. The blocks do not depend on the number of cores.
+
+    Work that is `serial`, as users' own code has to be, stays in the calling thread.
+    """
     size = max(BLOCK_CELLS // columns, 16)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as threads:
-        yield from threads.map(lambda start: work(start, min(start + size, rows)), range(0, rows, size))
+        each = map if serial else threads.map
+        yield from each(lambda start: work(start, min(start + size, rows)), range(0, rows, size))
 
 
 def best_of_rows(
-    block: Callable[[int, int], Block], rows: int, columns: int, most: int
+    block: Callable[[int, int], Block], rows: int, columns: int, most: int, serial: bool = False
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], Block]:
     """Offsets, columns and values of each row's `most` best, best first. Ties go to the lower column.
 
@@ -41,7 +45,8 @@ def best_of_rows(
         real = kept > -np.inf
         return real.sum(axis=1), chosen[real], kept[real]
 
-    counts, chosen, values = (np.concatenate(part) for part in zip(*over_blocks(best, rows, columns), strict=True))
+    blocks = over_blocks(best, rows, columns, serial)
+    counts, chosen, values = (np.concatenate(part) for part in zip(*blocks, strict=True))
     return np.concatenate(([0], np.cumsum(counts))), chosen, values
 
 

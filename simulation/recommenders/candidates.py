@@ -1,21 +1,35 @@
 """Each user's best-scored items."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulation.data.dataset import Candidates, History
 from simulation.recommenders.blocks import Block, best_of_rows
 from simulation.recommenders.models import Model
+from simulation.recommenders.own import OwnModel
 
 
-def candidates_from(model: Model, history: History, items: int, most: int, exclude_history: bool) -> Candidates:
-    offsets = history.offsets
+def candidates_from(
+    model: Model,
+    history: History,
+    items: int,
+    most: int,
+    exclude_history: bool,
+    hidden: NDArray[np.int64] | None = None,
+) -> Candidates:
+    """The `hidden` items are nobody's candidates."""
+    offsets, hidden = history.offsets, np.empty(0, np.int64) if hidden is None else hidden
 
     def block(start: int, stop: int) -> Block:
-        scores = model(start, stop)
+        sizes = np.diff(offsets[start : stop + 1])
+        if isinstance(model, OwnModel):
+            scores = model(start, stop, most + len(hidden) + (int(sizes.max()) if exclude_history else 0))
+        else:
+            scores = model(start, stop)
         if exclude_history:
-            rows = np.repeat(np.arange(stop - start), np.diff(offsets[start : stop + 1]))
-            scores[rows, history.items[offsets[start] : offsets[stop]]] = -np.inf
+            scores[np.repeat(np.arange(stop - start), sizes), history.items[offsets[start] : offsets[stop]]] = -np.inf
+        scores[:, hidden] = -np.inf
         return scores
 
-    starts, chosen, scores = best_of_rows(block, len(offsets) - 1, items, most)
+    starts, chosen, scores = best_of_rows(block, len(offsets) - 1, items, most, isinstance(model, OwnModel))
     return Candidates.from_scores(starts, chosen, scores.astype(np.float64))

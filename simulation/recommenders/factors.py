@@ -1,6 +1,7 @@
 """Matrix factorisation: Funk's SVD for ratings, and alternating least squares for logs."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,35 @@ from simulation.recommenders.blocks import Block
 INITIAL_SPREAD = 0.1
 
 
+class Factors(NamedTuple):
+    """A vector for each user and each item."""
+
+    tastes: Block
+    traits: Block
+
+    def scores(self, start: int, stop: int) -> Block:
+        return self.tastes[start:stop] @ self.traits.T
+
+
+class BiasedFactors(NamedTuple):
+    """A rating in stars is the product of the vectors, plus both biases."""
+
+    factors: Factors
+    user_bias: Block
+    item_bias: Block
+
+    def model(self, history: History) -> Callable[[int, int], Block]:
+        """Scores on the history's own scale."""
+
+        def scores(start: int, stop: int) -> Block:
+            block = self.factors.scores(start, stop)
+            block += self.item_bias
+            block += self.user_bias[start:stop, None]
+            return from_stars(history, block)
+
+        return scores
+
+
 def fit_svd(
     history: History,
     items: int,
@@ -23,7 +53,7 @@ def fit_svd(
     epochs: int,
     learning_rate: float,
     regularisation: float,
-) -> Callable[[int, int], Block]:
+) -> BiasedFactors:
     """Biases and factors by stochastic gradient descent (Koren, Bell and Volinsky, 2009).
 
     It works in stars, so the same settings suit any rating scale.
@@ -40,14 +70,7 @@ def fit_svd(
         _epoch(*rows, tastes, traits, user_bias, item_bias, np.float32(learning_rate), np.float32(regularisation))
     if not (np.isfinite(traits).all() and np.isfinite(tastes).all()):
         raise InputError(f"recommender.learning_rate is {learning_rate:g}, at which the fit diverges. Lower it.")
-
-    def scores(start: int, stop: int) -> Block:
-        block = tastes[start:stop] @ traits.T
-        block += item_bias
-        block += user_bias[start:stop, None] + np.float32(mean)
-        return from_stars(history, block)
-
-    return scores
+    return BiasedFactors(Factors(tastes, traits), user_bias + np.float32(mean), item_bias)
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
@@ -79,7 +102,7 @@ def _epoch(
 
 def fit_als(
     history: History, items: int, rng: np.random.Generator, factors: int, epochs: int, regularisation: float
-) -> Callable[[int, int], Block]:
+) -> Factors:
     """Hu, Koren and Volinsky's model (2008), by `implicit`. Confidence grows with the log of the count."""
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
@@ -90,4 +113,4 @@ def fit_als(
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(factors, regularisation, iterations=epochs, random_state=rng)
         model.fit(matrix, show_progress=False)
-    return lambda start, stop: model.user_factors[start:stop] @ model.item_factors.T
+    return Factors(model.user_factors, model.item_factors)

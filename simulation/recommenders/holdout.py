@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.config.recommender import Recommender
 from simulation.data.dataset import Candidates, History
 from simulation.data.popularity import popularity
 from simulation.recommenders.candidates import candidates_from
-from simulation.recommenders.models import fit_model
+from simulation.recommenders.models import AnyRecommender, fit_model
 
 HELD_SHARE = 0.2
 LIST_LENGTH = 10
@@ -112,7 +111,7 @@ class Holdout:
             _of_users(train, order), _of_users(test, order[: min(in_both.sum(), most_tested)]), counts, not with_repeats
         )
 
-    def trial(self, recommender: Recommender, candidates: int, seed: int) -> Trial:
+    def trial(self, recommender: AnyRecommender, candidates: int, seed: int) -> Trial:
         """Fit the recommender to the training part, and mark the tested users' candidates."""
         items, tested = len(self.counts), np.arange(len(self.test.offsets) - 1)
         model = fit_model(recommender, self.train, items, seed)

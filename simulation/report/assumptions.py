@@ -50,7 +50,10 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         if key in arrivals
     ]
     yield f"Visits {visits}.{''.join(extras)}"
+    retrains = "retrain_days" in config["recommender"] or "recommender.retrain_days" in config.get("sweep", {})
     yield from _choosing(choice)
+    if retrains:
+        yield _retraining(config)
     if direct := config.get("direct"):
         amount = f"{direct['share']:.0%} of all demand" if "share" in direct else f"as in {_name(direct['file'])}"
         yield f"Customers also ask for items themselves: {amount}."
@@ -61,6 +64,16 @@ def assumptions(config: dict[str, Any]) -> Iterator[str]:
         yield CONSTRAINED
     if "sweep" in config:
         yield f"The sweep varies {', '.join(config['sweep'])}."
+
+
+def _retraining(config: dict[str, Any]) -> str:
+    swept, drift = "recommender.retrain_days" in config.get("sweep", {}), config["choice"].get("drift")
+    often = "as the sweep says" if swept else f"every {config['recommender']['retrain_days']:g} days"
+    tastes = f" Each take moves its user's taste {drift:.0%} of the way toward the item." if drift else ""
+    return (
+        f"The recommender is fitted again {often}, and sees only what was served. The notes say where true appetites "
+        f"come from.{tastes}"
+    )
 
 
 def source_of(data: dict[str, Any]) -> str | None:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from simulation.errors import InputError, suggest
 from simulation.report import cases as pick
+from simulation.report.feedback import feedback as feedback
 from simulation.report.names import with_alpha_and_c
 from simulation.report.style import (
     COLOURS,

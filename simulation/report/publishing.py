@@ -32,11 +32,11 @@ CAPTIONS = {
 
 
 def report_files(keys: Sequence[str]) -> list[str]:
-    return [*figure_files(keys), "report.html"]
+    return [*figure_files(keys), "feedback.png", "report.html"]
 
 
 def publish(results: Results, folder: Folder) -> None:
-    from simulation.report import figures  # matplotlib is slow to import, and a run without a folder needs none.
+    from simulation.report import feedback, figures  # matplotlib is slow to import, and only a folder needs it.
 
     verdict = Verdict(results)
     found, exhibits = findings(verdict), [*tables.checks(verdict), tables.comparison(results)]
@@ -57,6 +57,10 @@ def publish(results: Results, folder: Folder) -> None:
         if name == "depletion.png":
             caption += _items_drawn(verdict)
         exhibits.append(Exhibit(heading, caption, image))
+    if feedback.has_feedback(results):
+        image = feedback.feedback(results).png()
+        folder.write("feedback.png", image)
+        exhibits.append(Exhibit(*feedback.CAPTION, image))
     page = Page(
         "What the recommender does to the stock",
         found.decision,

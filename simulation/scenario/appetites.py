@@ -42,13 +42,14 @@ def _keys(users: Int32s, items: Int32s) -> Ints:
     return users.astype(np.int64) << 32 | items
 
 
-def read_appetites(config: Config, dataset: Dataset) -> tuple[Pairs, list[str]]:
-    """`choice.appetite`, and notes on it."""
+def read_appetites(config: Config, dataset: Dataset, new_items: NDArray[np.object_]) -> tuple[Pairs, list[str]]:
+    """`choice.appetite`, and notes on it. It may name `new_items`, which a retrained recommender can come to list."""
     source = config.choice.appetite
     assert source is not None
     table = read_table(source.file, forms.APPETITE, "choice.appetite.file", config.data, source)
     users = join(table.ids["user"], dataset.users, table.name, "user", "the data")[table["user"]]
-    items = join(table.ids["item"], dataset.items, table.name, "item", "the catalogue")[table["item"]]
+    catalogue = np.concatenate((dataset.items, new_items))
+    items = join(table.ids["item"], catalogue, table.name, "item", "the catalogue")[table["item"]]
     known = (users >= 0) & (items >= 0)
     if not known.any():
         raise config.error("choice.appetite", "has no row with both a user and an item of the data.")

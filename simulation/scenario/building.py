@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from simulation.config import Config
-from simulation.config.fields import is_frame
 from simulation.data.dataset import Dataset
 from simulation.data.loading import load_dataset
-from simulation.recommenders import BARE_SCORES, Appetite, candidates_from, fit_model, measure_appetite
+from simulation.recommenders import BARE_SCORES, Appetite, candidates_from, fit_model, measure_appetite, recommender_of
 from simulation.scenario.appetites import read_appetites
 from simulation.scenario.branches import branch_names, by_branch, config_by_branch
 from simulation.scenario.checks import check_before_fitting, check_scenario, notes_on
 from simulation.scenario.defaults import recent_takes, settled, takes_traffic_from_log
 from simulation.scenario.files import Files
+from simulation.scenario.learning import learning_key, learning_market
 from simulation.scenario.market import Market
 from simulation.scenario.reading import read_files
 from simulation.scenario.scenario import Scenario
@@ -28,7 +30,7 @@ class ScenarioBuilder:
 
     def __init__(self) -> None:
         self._made: dict[Any, Any] = {}
-        self._kept: list[Config] = []  # Frames are known by identity, so they must stay alive.
+        self._kept: list[Config] = []  # Frames and objects are known by identity, so they must stay alive.
         self._notes: dict[str, None] = {}
 
     @property
@@ -62,12 +64,12 @@ class ScenarioBuilder:
 
     def build(self, config: Config) -> Scenario:
         dataset, files = self.read(config)
-        market = self._market(config, dataset)
-        if config.choice.is_measured:
-            market = self._once(("measured", id(market)), lambda: replace(market, appetite=_appetite(config, dataset)))
-        market = self._once(
-            ("widened", id(market), id(files)), lambda: market.widened(files.new_users, files.new_items)
-        )
+        if config.recommender.retrain_days is None:
+            market = self._fixed_market(config, dataset, files)
+        else:
+            key: Any = "learning", id(files), learning_key(config)
+            market, note = self._once(key, lambda: learning_market(config, dataset, files))
+            self._notes[note] = None
         if len(names := self._once(("names", id(files)), lambda: branch_names(files))):
             key = "branches", id(market), id(files), config.seed
             market, files, note = self._once(key, lambda: by_branch(config, market, files, names))
@@ -81,6 +83,12 @@ class ScenarioBuilder:
         self._notes |= dict.fromkeys([*notes, *notes_on(scenario)])
         return replace(scenario)  # Without the arrays that checking worked out.
 
+    def _fixed_market(self, config: Config, dataset: Dataset, files: Files) -> Market:
+        market = self._market(config, dataset)
+        if config.choice.is_measured:
+            market = self._once(("measured", id(market)), lambda: replace(market, appetite=_appetite(config, dataset)))
+        return self._once(("widened", id(market), id(files)), lambda: market.widened(files.new_users, files.new_items))
+
     def _market(self, config: Config, dataset: Dataset) -> Market:
         history, items, scored = dataset.history, len(dataset.items), dataset.candidates
         if scored is not None:
@@ -88,7 +96,7 @@ class ScenarioBuilder:
         assert history is not None
         model = self._once(
             ("model", id(dataset), config.recommender, config.seed),
-            lambda: fit_model(config.recommender, history, items, config.seed),
+            lambda: fit_model(recommender_of(config, dataset.items), history, items, config.seed),
         )
         cut = config.candidates, config.exclude_history
         return self._once(
@@ -105,7 +113,7 @@ class ScenarioBuilder:
 def _files(config: Config, dataset: Dataset) -> Files:
     files = read_files(config, dataset)
     if config.choice.appetite is not None:
-        files.appetites, notes = read_appetites(config, dataset)
+        files.appetites, notes = read_appetites(config, dataset, files.new_items)
         files.notes += notes
     return files
 
@@ -115,7 +123,8 @@ def _appetite(config: Config, dataset: Dataset) -> Appetite:
         return BARE_SCORES
     assert dataset.history is not None
     cut = config.candidates, config.exclude_history
-    return measure_appetite(dataset.history, len(dataset.items), config.recommender, *cut, config.seed)
+    recommender = recommender_of(config, dataset.items)
+    return measure_appetite(dataset.history, len(dataset.items), recommender, *cut, config.seed)
 
 
 def _hashable(value: Any) -> Any:
@@ -123,4 +132,4 @@ def _hashable(value: Any) -> Any:
         return tuple((key, _hashable(item)) for key, item in dict(value).items())
     if isinstance(value, list | tuple):
         return tuple(map(_hashable, value))
-    return id(value) if is_frame(value) else value
+    return value if isinstance(value, str | Number | Path | None) else id(value)

@@ -78,6 +78,8 @@ def notes_on(scenario: Scenario) -> list[str]:
     market, notes = scenario.market, []
     if market.appetite is not None:
         notes.append(market.appetite.describe())
+    if market.learner is not None and scenario.objective == "value":
+        notes.append("Each refit gives gains a new scale, so value compares policies only roughly. Prefer served.")
     if scenario.files.appetites is not None and (unwanted := (scenario.appetites == 0).mean()) > 0.5:
         notes.append(f"choice.appetite gives {unwanted:.0%} of the candidates no appetite, so nobody takes them.")
     for column in {"revenue": ["price"], "margin": ["price", "cost"]}.get(scenario.objective, []):

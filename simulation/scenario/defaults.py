@@ -77,7 +77,8 @@ def settled(scenario: Scenario, takes: Takes | None) -> tuple[Config, list[str]]
 
 
 def _objective(scenario: Scenario) -> str:
-    if scenario.config.choice.sensitivity == 0:
+    # Each refit gives gains a new scale, so they cannot be added up over a run that has refits.
+    if scenario.config.choice.sensitivity == 0 and scenario.market.learner is None:
         return "value"
     return "served" if scenario.prices is None else "revenue"
 

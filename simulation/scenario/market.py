@@ -11,6 +11,8 @@ from simulation.compiled import Floats
 from simulation.data import popularity as measures
 from simulation.data.dataset import Candidates, Dataset
 from simulation.recommenders import Appetite
+from simulation.recommenders.learner import Learner
+from simulation.recommenders.truth import Truth
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class Market:
     mainstream: Floats | None = None
     mainstream_taste: Floats | None = None
     appetite: Appetite | None = None
-    """Where it is to be measured."""
+    """Where it is to be measured, and the recommender is not retrained."""
+    learner: Learner | None = None
+    """Where the recommender is retrained."""
+    truth: Truth | None = None
+    """Then it takes the place of `appetite`."""
     branches: NDArray[np.object_] | None = None
     """Their names, where `items` are the shelves of several. See branches.py."""
 

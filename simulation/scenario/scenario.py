@@ -11,6 +11,7 @@ from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.demand import Surge
 from simulation.data.dataset import Candidates
+from simulation.recommenders.truth import Truth
 from simulation.scenario import traffic
 from simulation.scenario.appetites import SAMPLE, Pairs, by_gain, own_lists, scale_to_draw
 from simulation.scenario.files import Files
@@ -134,6 +135,8 @@ class Scenario:
         choice, table = self.config.choice, self.market.candidates
         if choice.sensitivity == 0 and choice.appetite is None and not choice.kind.exclusive:
             return np.empty(0)
+        if choice.is_measured and self.market.truth is not None:
+            return self.market.truth.of(table) * (self.opening or self)._scale_of_truth
         appetites = self._unscaled_appetites()
         if self.opening is None:
             appetites *= self._scale_of(appetites)
@@ -165,19 +168,35 @@ class Scenario:
         if not choice.is_measured:
             return scale_to_draw(choice.rate, choice.kind, self.steps, np.ones((1, length)), np.ones(1))
         assert market.appetite is not None
+        demand = market.appetite.demand(choice.rate, choice.most(length))
+        return self._scale_of_lists(market.candidates, appetites, demand)
+
+    @cached_property
+    def _scale_of_truth(self) -> float:
+        truth = self.market.truth
+        assert truth is not None
+        return self._scale_of_lists(truth.yardstick, truth.of(truth.yardstick), self.config.choice.rate)
+
+    def _scale_of_lists(self, table: Candidates, appetites: Floats, demand: float) -> float:
+        """What makes a table's own lists draw `demand` a visit."""
         # Replayed visits lie in the future, so they have no say in this.
-        shares = np.ones(len(market.users)) if self._user_weights is None else self._user_weights
-        users = np.flatnonzero(np.diff(market.candidates.offsets) * shares)
-        users, width = users[:: len(users) // SAMPLE + 1], min(length, market.widest)
-        lists, demand = (
-            own_lists(market.candidates, appetites, users, width),
-            market.appetite.demand(choice.rate, choice.most(length)),
-        )
-        return scale_to_draw(demand, choice.kind, self.steps[:width], lists, shares[users]) if len(users) else 1.0
+        sizes, kind = np.diff(table.offsets), self.config.choice.kind
+        shares = np.ones(len(sizes)) if self._user_weights is None else self._user_weights
+        users = np.flatnonzero(sizes * shares)
+        users, width = users[:: len(users) // SAMPLE + 1], min(self.config.list_length, sizes.max())
+        lists = own_lists(table, appetites, users, width)
+        return scale_to_draw(demand, kind, self.steps[:width], lists, shares[users]) if len(users) else 1.0
 
     def with_candidates(self, candidates: Candidates) -> "Scenario":
         """The same world, with another recommender's output."""
-        changed = replace(self, market=replace(self.market, candidates=candidates), opening=self.opening or self)
+        return self._with_market(replace(self.market, candidates=candidates))
+
+    def with_truth(self, truth: Truth) -> "Scenario":
+        """The same world, in which tastes have changed."""
+        return self._with_market(replace(self.market, truth=truth))
+
+    def _with_market(self, market: Market) -> "Scenario":
+        changed = replace(self, market=market, opening=self.opening or self)
         vars(changed).update(appeal=self.appeal, direct_demand=self.direct_demand)
         return changed
 

@@ -1,6 +1,6 @@
 """`evaluate`: rank held-out items offline, and repeat the thesis's study of popularity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,9 @@ from simulation.data.dataset import Dataset, History
 from simulation.data.loading import load_dataset
 from simulation.experiment.session import Out, session
 from simulation.policies.constrained.ranking import rerank
-from simulation.recommenders import Model, candidates_from, fit_model, model_name
+from simulation.recommenders import Model, candidates_from, fit_model, model_name, recommender_of
 from simulation.recommenders.blocks import Block, over_blocks
+from simulation.recommenders.own import OwnModel
 from simulation.report import study_figures
 from simulation.report.study import Study
 from simulation.scenario.market import Market
@@ -66,18 +67,18 @@ def evaluate(
             raise config.error("evaluate.holdout", f"leaves one side of {len(held)} rows empty. Give more data.")
         train, test = dataset.history.part(~held), dataset.history.part(held)
         usual: list[Name] = ["als"] if train.ratings is None else list(NEED_RATINGS)
-        names = list(
-            dict.fromkeys(options.recommenders or [model_name(config.recommender, train), *usual, "popular", "random"])
-        )
+        chosen = recommender_of(config, dataset.items)
+        chosen_name = model_name(chosen, train)
+        listed: Sequence[str] = options.recommenders or (chosen_name, *usual, "popular", "random")
+        # `evaluate.recommenders` cannot name the user's own, so that is always among them.
+        names = list(dict.fromkeys([chosen_name, *listed] if config.recommender.is_own else listed))
         popular = _popular_items(train, len(dataset.items), options)
         rows: list[dict[str, Any]] = []
         ranks: list[tuple[str, str, int, float, int]] = []
         with opened.bar(len(names), "model") as bar:
             for name in names:
-                own = name == model_name(config.recommender, train)
-                model = fit_model(
-                    config.recommender if own else Recommender(name=name), train, len(dataset.items), config.seed
-                )
+                recommender = chosen if name == chosen_name else Recommender(name=name)
+                model = fit_model(recommender, train, len(dataset.items), config.seed)
                 predicted = predictions(model, test, len(dataset.items))
                 error = rmse(predicted, test) if name in NEED_RATINGS else np.nan
                 rows += [
@@ -101,7 +102,7 @@ def predictions(model: Model, test: History, items: int) -> Block:
         entries = slice(test.offsets[start], test.offsets[stop])
         return model(start, stop)[users[entries] - start, test.items[entries]]
 
-    return np.concatenate(list(over_blocks(block, len(test.offsets) - 1, items)))
+    return np.concatenate(list(over_blocks(block, len(test.offsets) - 1, items, isinstance(model, OwnModel))))
 
 
 def rmse(predicted: Block, test: History) -> float:

@@ -32,7 +32,7 @@ class Buffers(Struct):
     best: Floats
     """By position: the score of the item that is listed there."""
     rewards: Floats
-    """By item: what a served demand adds to the objective. Empty where that is its gain."""
+    """By item: what a served demand of its mean size adds to the objective. Empty where that is its gain."""
     events_read: int
     earned: float
     """By the events that have been read."""
@@ -141,6 +141,6 @@ def earned(state: State, own: Buffers) -> float:
     for row in range(own.events_read, log.size):
         event = log.rows[row]
         if event.kind == SERVED:
-            own.earned += own.rewards[event.item] * event.copies
+            own.earned += own.rewards[event.item] * event.copies / state.stock.shelves[event.item].mean_size
     own.events_read = log.size
     return own.earned
