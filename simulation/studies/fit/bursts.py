@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.studies.fit.log import VISIT, Floats, Log, sums
+from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Floats, Log, sums
 
 # A shelf's own figure counts as much as that of all shelves once it rests on this many loans.
 OWN_LOANS = 10
-HALF_LIFE_DAYS = 365
 
 
 def companions(log: Log) -> Floats:
@@ -24,7 +23,9 @@ def companions(log: Log) -> Floats:
     return (sums(shelves, earlier * weights, log.count) + usual) / (sums(shelves, weights, log.count) + 1)
 
 
-def peakedness(log: Log, out: Floats, mean_loans: Floats, on_shelf: Floats, horizon_days: float) -> Floats:
+def peakedness(
+    log: Log, out: Floats, mean_loans: Floats, on_shelf: Floats, born: Floats, horizon_days: float
+) -> Floats:
     """By shelf: the variance of the copies out over their mean, which is 1 where demand is steady and Poisson.
 
     It is 1 more than the excess of copies that a loan finds `out`, over what the rate of the weeks around it would
@@ -32,10 +33,14 @@ def peakedness(log: Log, out: Floats, mean_loans: Floats, on_shelf: Floats, hori
     """
     rows, least = log.rows, companions(log)
     reach = np.maximum(horizon_days / 2, 2 * mean_loans)[rows.shelves]
-    first, stop = np.maximum(rows.asked - reach, 0), np.minimum(rows.asked + reach, log.days)
-    steady = (_within(rows.shelves, rows.asked, first, stop, log.days) - 1) / (stop - first) * mean_loans[rows.shelves]
+    first, stop = np.maximum(rows.asked - reach, born[rows.shelves]), np.minimum(rows.asked + reach, log.days)
+    steady = (
+        (_within(rows.shelves, rows.asked, first, stop, log.days) - 1)
+        / np.maximum(stop - first, 1)
+        * mean_loans[rows.shelves]
+    )
     # Early in the log, loans that began before it are missing from those out.
-    trust = np.clip(2 * on_shelf - 1, 0, 1)[rows.shelves] ** 2 * (rows.asked > mean_loans[rows.shelves])
+    trust = np.clip(2 * on_shelf - 1, 0, 1)[rows.shelves] ** 2 * (rows.asked > (born + mean_loans)[rows.shelves])
     weights = _recency(log, rows.asked) * trust * np.isfinite(rows.starts)
     loans, excess, load = (sums(rows.shelves, weights * each, log.count) for each in (1, out - steady, steady))
     excess -= loans * least

@@ -26,7 +26,7 @@ class Estimate:
     stockouts: Stockouts
     lengths: Lengths | None
     on_shelf: Floats
-    """By shelf: the share of the last year, or of its life if shorter, for which a copy was there."""
+    """By shelf: the share of the open time in the last year, or of its life if shorter, for which a copy was there."""
     at_least: Flags
     """By shelf: whether it was always out, so that its demand is unknown and at least its loans."""
     most_out: Floats
@@ -44,14 +44,16 @@ def estimate_demand(log: Log, horizon_days: float) -> Estimate:
     exposure = exposure_of(log, found, None if lengths is None else lengths.means)
     ahead = forecast(log, exposure, horizon_days)
 
-    first = max(log.days - YEAR, 0)
-    life = np.maximum(log.days - np.maximum(exposure.born, first), 1e-9)
-    on_shelf = np.clip(1 - found.ran_out.days(first, log.days, log.count) / life, 0, 1)
+    first, calendar = max(log.days - YEAR, 0), exposure.calendar
+    open_days = calendar.passed(log.days) - calendar.passed(np.maximum(exposure.born, first))
+    ran_out = found.ran_out._replace(
+        starts=np.maximum(found.ran_out.starts, first), stops=np.maximum(found.ran_out.stops, first)
+    )
+    on_shelf = np.clip(1 - calendar.weighted(ran_out, log.count) / np.maximum(open_days, 1e-9), 0, 1)
     loans, per_day = log.counts(first), ahead.per_day
     waited_for = sums(rows.shelves, found.handed_over & (rows.asked >= first), log.count)
     at_least = ((on_shelf < ALWAYS_OUT) | (waited_for > np.maximum(loans / 2, 2))) & (loans > 0) & (not log.has_holds)
     # No correction can put demand under the loans that were made.
-    open_days = exposure.calendar.passed(log.days) - exposure.calendar.passed(log.days - life)
     per_day = np.where(at_least, np.maximum(per_day, loans / np.maximum(open_days, 1)), per_day)
 
     if lengths is not None:
@@ -68,7 +70,7 @@ def estimate_demand(log: Log, horizon_days: float) -> Estimate:
     if lengths is not None:
         days = lengths.equally_likely(np.arange(log.count))
         mean_loans = counted_loans(np.arange(log.count).repeat(days.shape[1]), days.ravel(), horizon_days)
-        peaks = peakedness(log, out, lengths.means, on_shelf, horizon_days)
+        peaks = peakedness(log, out, lengths.means, on_shelf, exposure.born, horizon_days)
         outlook = replace(outlook, peakedness=peaks, mean_loans=mean_loans)
     return Estimate(outlook, ahead, exposure, found, lengths, on_shelf, at_least, most_out, recent_most_out)
 

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 from scipy.sparse import coo_array, csr_array
 from scipy.special import chdtrc
 
-from simulation.studies.fit.log import VISIT, Flags, Floats, Log, sums
+from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Flags, Floats, Log, sums
 from simulation.studies.fit.spells import Spells, Stockouts
 
 ROUNDS = 4
@@ -117,11 +118,12 @@ def _births(log: Log, stockouts: Stockouts) -> Floats:
     np.minimum.at(first, rows.shelves, np.maximum(rows.asked, 0))
     unstocked = stockouts.empty.only(np.isinf(stockouts.empty.starts))
     born[unstocked.shelves] = np.clip(unstocked.stops, 0, first[unstocked.shelves])
-    counts, seen_for = log.counts(), log.days - first
+    seen_for = log.days - first
     if not log.has_holds:
         seen_for -= stockouts.ran_out.days(0, log.days, log.count)
     # A first visit may take several, and says nothing of the rate.
-    later = counts - sums(rows.shelves, rows.asked < first[rows.shelves] + VISIT, log.count)
+    is_later = (rows.asked >= first[rows.shelves] + VISIT) & (stockouts.found_copy | log.has_holds)
+    later = sums(rows.shelves, is_later, log.count)
     is_new = (later * np.log1p((first - born) / np.maximum(seen_for, 1)) > NEW_EVIDENCE) & (first - born > 7)
     return np.where(is_new, first, born)
 
@@ -150,7 +152,9 @@ def _calendar(log: Log, counted: Flags, blind: Spells, blindness: Floats) -> Cal
     seen = np.bincount(hours[counted], minlength=days * 24).reshape(days, 24)
     counts = np.bincount(rows.shelves[counted], minlength=log.count)
     weekday = (np.arange(days) + log.first_weekday) % 7
-    closures = _closures(np.bincount(hours // 24, minlength=days), weekday)
+    closures = _closures(np.bincount(hours // 24, minlength=days))
+    recency = 0.5 ** (np.arange(days)[::-1, None] / HALF_LIFE_DAYS)  # Opening hours change over the years.
+    seen = seen * recency
     is_open = np.clip(log.days * 24 - np.arange(days * 24), 0, 1).reshape(days, 24) / 24
     for first, stop in closures:
         is_open[first:stop] = 0
@@ -161,7 +165,9 @@ def _calendar(log: Log, counted: Flags, blind: Spells, blindness: Floats) -> Cal
         weights = (is_open * by_weekday[weekday, None] * by_hour).ravel()
         unseen = steps @ np.append(weights[::-1].cumsum()[::-1], [0, 0])
         rough = counts / np.maximum(weights.sum() - unseen, 1e-3 * weights.sum())
-        exposed = is_open * np.maximum(rough.sum() - (rough @ steps).cumsum()[: days * 24], 0).reshape(days, 24)
+        exposed = (
+            recency * is_open * np.maximum(rough.sum() - (rough @ steps).cumsum()[: days * 24], 0).reshape(days, 24)
+        )
         if log.has_hours:
             by_hour = _weights(seen.sum(axis=0), (exposed * by_weekday[weekday, None]).sum(axis=0))[0]
         by_weekday, varies = _weights(*(sums(weekday, each.sum(axis=1), 7) for each in (seen, exposed * by_hour)))
@@ -193,8 +199,10 @@ def _weights(seen: NDArray, exposed: Floats) -> tuple[Floats, bool]:
     return weights / weights.mean(), True
 
 
-def _closures(daily: NDArray[np.int64], weekday: NDArray[np.int64]) -> list[tuple[int, int]]:
-    """A weekday on which there are never loans is part of the pattern, and no closure."""
-    usual = sums(weekday, daily, 7) / np.maximum(np.bincount(weekday, minlength=7), 1)
+def _closures(daily: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """A weekday on which there are no loans in the months around is part of the pattern, and no closure."""
+    usual = np.zeros(len(daily))
+    for weekday in range(min(len(daily), 7)):
+        usual[weekday::7] = uniform_filter1d(daily[weekday::7].astype(float), 27)
     edges = np.flatnonzero(np.diff(daily == 0, prepend=False, append=False)).reshape(-1, 2)
-    return [(int(first), int(stop)) for first, stop in edges if usual[weekday[first:stop]].sum() >= CLOSURE_LOANS]
+    return [(int(first), int(stop)) for first, stop in edges if usual[first:stop].sum() >= CLOSURE_LOANS]

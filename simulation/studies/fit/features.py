@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammaln, softmax, xlogy
 
-from simulation.studies.fit.log import Flags, Floats
+from simulation.studies.fit.log import Floats
 from simulation.studies.fit.shrinkage import Prior
 
 # A shelf's rate may have changed this many horizons ago, each with these odds against its never having changed.
@@ -13,6 +14,7 @@ CHANGES, CHANGE_ODDS = (1 / 13, 2 / 13, 4 / 13, 6 / 13, 9 / 13, 1, 1.5, 2, 4, 8)
 # In horizons.
 HALF_LIVES = (1 / 13, 1 / 4, 3 / 4, 2, 6)
 BLOCKS = 12
+STEADY, RISEN, FALLEN = range(3)
 
 
 class Features(NamedTuple):
@@ -21,8 +23,8 @@ class Features(NamedTuple):
     rates: Floats
     others: Floats
     """Columns of other estimates: over the same weeks a year before, and at each half-life."""
-    changed: Flags
-    """Whether the item is new, or its rate has clearly changed."""
+    courses: NDArray[np.intp]
+    """STEADY; RISEN if the item is new or its rate has clearly risen; or FALLEN, if it has all but died."""
     signs: Floats
     """For the trees that correct the rate."""
     risks: Floats
@@ -30,22 +32,22 @@ class Features(NamedTuple):
 
 
 def features(
-    counts: Floats, days: Floats, unborn: Floats, traits: Floats, prior: Prior, burst: float, horizon: int, year: int
+    counts: Floats, days: Floats, unborn: Floats, traits: Floats, prior: Prior, horizon: int, year: int
 ) -> Features:
     """From the periods so far: the demands seen, the days for which they could be, and those before an item came.
 
-    `traits` are columns that describe the shelves, and `burst` is the variance of a count over its mean.
+    `traits` are columns that describe the shelves.
     """
     now, total, exposed = counts.shape[1], counts.sum(axis=1), days.sum(axis=1)
     ages = np.arange(now)[::-1]
     overall = np.maximum(prior.means(total, exposed), 1e-12)
-    rates, evidence, changed = _since_a_change(counts, days, overall, burst, horizon)
+    rates, evidence, changed = _since_a_change(counts, days, overall, horizon)
 
     def rate_over(weights: Floats, demands: float) -> Floats:
         """Pulled toward `rates`, as if by so many demands."""
         return (counts @ weights + demands) / (days @ weights + demands / rates[:, None])
 
-    same_weeks = ((ages < year) & (ages >= year - horizon) & (now > year))[:, None].astype(float)
+    same_weeks = ((ages < year) & (ages >= year - horizon) & (now > year + 1))[:, None].astype(float)
     last_year = rate_over(same_weeks, 0.1)[:, 0]
     decay = 0.5 ** (ages[:, None] / (horizon * np.array(HALF_LIVES)))
     plain = (counts @ decay + 0.1) / ((days + unborn) @ decay + 0.1 / rates[:, None])
@@ -53,24 +55,21 @@ def features(
     idle = np.where(total > 0, active[:, ::-1].argmax(axis=1), now)
     age = np.where(total > 0, now - active.argmax(axis=1), 0)
     spread = active.sum(axis=1) / (age + 1)
-    is_changed = (changed > 0.9) | (unborn[:, -4 * horizon :].sum(axis=1) > 0)
+    is_new = unborn[:, -4 * horizon :].any(axis=1)
+    courses = np.select([rates < overall / 5, (changed > 0.9) & (rates > overall) | is_new], [FALLEN, RISEN], STEADY)
     unsteady = _unsteadiness(counts, days, horizon)
     signs = [np.log(rates), *(plain.T / rates), last_year / rates, overall / rates, total, idle, age, spread]
     signs += [active.sum(axis=1) / (total + 1), unsteady, *traits.T]
     risks = [np.log(evidence + 1), np.log(unsteady), spread, changed, np.log((age + 1) / horizon).clip(-2, 1)]
-    return Features(
-        rates, np.column_stack((last_year, plain)), is_changed, np.column_stack(signs), np.column_stack(risks)
-    )
+    return Features(rates, np.column_stack((last_year, plain)), courses, np.column_stack(signs), np.column_stack(risks))
 
 
-def _since_a_change(
-    counts: Floats, days: Floats, overall: Floats, burst: float, horizon: int
-) -> tuple[Floats, Floats, Floats]:
+def _since_a_change(counts: Floats, days: Floats, overall: Floats, horizon: int) -> tuple[Floats, Floats, Floats]:
     """The rate and the demands since it last changed, averaged over when that was; and the chance that it has."""
     windows = np.unique(np.ceil(horizon * np.array(CHANGES) - 1e-9))
     inside = (np.arange(counts.shape[1])[::-1, None] < windows[windows < counts.shape[1]]).astype(float)
     total, exposed = counts.sum(axis=1, keepdims=True), days.sum(axis=1, keepdims=True)
-    seen, seen_for = counts @ inside, days @ inside
+    seen, seen_for, burst = counts @ inside, days @ inside, _bursts(counts, days)[:, None]
 
     def fit(demands: Floats, time: Floats) -> Floats:
         """The log likelihood of one rate, at its best."""
@@ -84,6 +83,14 @@ def _since_a_change(
     since = (seen + 0.5) / (seen_for + 0.5 / np.maximum(overall[:, None], (seen - 3 * burst) / (seen_for + 1)))
     rates = (chances * np.column_stack((overall, since))).sum(axis=1)
     return rates, (chances * np.column_stack((total, seen))).sum(axis=1), 1 - chances[:, 0]
+
+
+def _bursts(counts: Floats, days: Floats) -> Floats:
+    """The variance of a shelf's count over its mean, from the differences between one period and the next."""
+    pair, share = counts[:, 1:] + counts[:, :-1], days[:, 1:] / np.maximum(days[:, 1:] + days[:, :-1], 1e-9)
+    found, by_chance = ((counts[:, 1:] - pair * share) ** 2).sum(axis=1), (pair * share * (1 - share)).sum(axis=1)
+    usual = (np.minimum(found, 5 * by_chance).sum() + 10) / (by_chance.sum() + 10)
+    return np.maximum((found + 10 * usual) / (by_chance + 10), 1)
 
 
 def _unsteadiness(counts: Floats, days: Floats, horizon: int) -> Floats:

@@ -78,8 +78,8 @@ def estimates(log: Log, fitted: Estimate, horizon: float) -> Iterator[str]:
         yield f"Loans last {np.average(lengths.means, weights=counts):.3g} days on average{by_item}."
         if lengths.lost.any():
             yield (
-                f"{lengths.lost.sum():,} open loans are so overdue, or of withdrawn copies, that they count as lost "
-                "copies: neither as stock nor as loans under way."
+                "Open loans that are long overdue, or of withdrawn copies, count as lost copies: neither as stock nor "
+                f"as loans under way. The log has {lengths.lost.sum():,}."
             )
     if calendar.weekdays is not None:
         start = "Monday" if log.first_day is not None else "day 0"

@@ -10,22 +10,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import digamma, gammaln, xlogy
+from scipy.special import digamma, gammaln, softmax, xlogy
 
 from simulation.studies.fit.exposure import Exposure
 from simulation.studies.fit.features import Features, features
 from simulation.studies.fit.level import Level
-from simulation.studies.fit.log import Floats, Log, sums
+from simulation.studies.fit.log import Flags, Floats, Log, sums
 from simulation.studies.fit.shrinkage import Prior
 from simulation.studies.fit.trees import Trees
 
 YEAR, MOST_YEARS = 364, 5
 # The forecast learns from at most so many earlier dates and shelves, and handles this many shelves at a time.
 MOST_DATES, MOST_SHELVES = 20, 10_000
-# The weights of `Features.rates` and `.others` for steady shelves and for changed ones, until the log shows
-# otherwise; and that belief's weight in demands.
-BLEND = np.array([[0.6, 0.15, 0.02, 0.08, 0.08, 0.05, 0.02], [0.8, 0.1, 0.02, 0.05, 0.01, 0.01, 0.01]])
-BLEND_PRIOR = 20
+# The weights of `Features.rates` and `.others`, until the log shows otherwise; and that belief's weight in demands.
+BLEND = np.array(
+    [
+        [0.60, 0.15, 0.02, 0.08, 0.08, 0.05, 0.02],  # Steady
+        [0.88, 0.05, 0.02, 0.02, 0.01, 0.01, 0.01],  # Risen
+        [0.80, 0.10, 0.04, 0.03, 0.01, 0.01, 0.01],  # Fallen
+    ]
+)
+BLEND_PRIOR = 50
+# A shelf with this many demands in a trial counts for half of them.
+BUSY = 20
 # Trees are grown from at least this many cases, and kept if they take this share off the deviance.
 FEWEST_CASES, LEAST_GAIN = 500, 0.01
 # The logarithm of a rate's squared uncertainty, until the log shows otherwise: a constant, a weight for the
@@ -45,7 +52,7 @@ class Forecast:
 
 
 class _Trial(NamedTuple):
-    """The shelves that were known at an earlier date, and what followed."""
+    """The shelves that had been asked for by an earlier date, and what followed."""
 
     shelves: NDArray[np.intp]
     known: Features
@@ -67,8 +74,9 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
     now = min(int(np.ceil(log.days / step)), MOST_YEARS * year)
     edges = log.days - step * np.arange(now + 1.0)[::-1]
     periods = exposure.by_period(log, edges)
-    first_known = _first_known(log, exposure)
-    known = np.flatnonzero(first_known < log.days)
+    first_asked = np.full(log.count, np.inf)
+    np.minimum.at(first_asked, log.rows.shelves, log.rows.asked)
+    known = np.flatnonzero(np.isfinite(first_asked) | _is_stocked(log))  # Of any other, nothing can be said.
 
     # Shelves in order of their demand, so that an even sample has its share of busy ones.
     ordered = known[np.argsort(log.counts()[known], kind="stable")]
@@ -77,7 +85,6 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
     counts, days = periods.of(sample)
     level = Level.of(counts, days, horizon, year)
     days *= level.by_period
-    burst = _burst(counts, days)
 
     def unborn(shelves: NDArray[np.intp], then: int) -> Floats:
         return (
@@ -88,12 +95,13 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
     trials, gap = [], int(np.clip(now // MOST_DATES, max(horizon // 6, 1), max(horizon // 3, 1)))
     for then in range(now - max(horizon // 4, 1), now // 4, -gap)[:MOST_DATES]:
         stop = min(then + horizon, now)
-        there = np.flatnonzero((first_known[sample] < edges[then]) & (days[:, then:stop].sum(axis=1) > 0))
+        # A shelf that had not been asked for yet may be in the files only because it was later.
+        there = np.flatnonzero((first_asked[sample] < edges[then]) & (days[:, then:stop].sum(axis=1) > 0))
         past = counts[there, :then], days[there, :then]
         if past[0].any() and counts[there, then:stop].any():
             prior = _prior(*past)
             signs = features(
-                *past, unborn(sample[there], then), _traits(sampled, edges[then])[there], prior, burst, horizon, year
+                *past, unborn(sample[there], then), _traits(sampled, edges[then])[there], prior, horizon, year
             )
             seen, seen_for = (each[there, then:stop].sum(axis=1) for each in (counts, days))
             trials.append(
@@ -105,26 +113,18 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
     blocks, traits = [], _traits(log, log.days)
     for block in np.array_split(known, len(known) // MOST_SHELVES + 1):
         counts, days = periods.of(block)
-        blocks.append(
-            features(counts, days * level.by_period, unborn(block, now), traits[block], prior, burst, horizon, year)
-        )
+        blocks.append(features(counts, days * level.by_period, unborn(block, now), traits[block], prior, horizon, year))
     today = Features(*map(np.concatenate, zip(*blocks, strict=True)))
     per_day, uncertainty = np.zeros(log.count), np.zeros(log.count)
-    rates = lessons.rates(today)
+    rates = np.where(np.isfinite(first_asked[known]), lessons.rates(today), today.rates)
     per_day[known], uncertainty[known] = rates * ahead, lessons.uncertainty(today, rates)
     return Forecast(per_day, uncertainty, ahead / level.recent(now))
 
 
-def _first_known(log: Log, exposure: Exposure) -> Floats:
-    """When each shelf was first asked for or stocked. Of one that never was, nothing is known."""
-    first = np.full(log.count, np.inf)
-    np.minimum.at(first, log.rows.shelves, log.rows.asked)
-    if (holdings := log.holdings) is not None:
-        stocked = holdings.kept & (holdings.copies > 0)
-        np.minimum.at(
-            first, holdings.shelves[stocked], np.maximum(holdings.added, exposure.born[holdings.shelves])[stocked]
-        )
-    return first
+def _is_stocked(log: Log) -> Flags:
+    if log.holdings is None:
+        return np.zeros(log.count, bool)
+    return sums(log.holdings.shelves, log.holdings.copies * log.holdings.kept, log.count) > 0
 
 
 def _traits(log: Log, day: float) -> Floats:
@@ -146,13 +146,6 @@ def _prior(counts: Floats, days: Floats) -> Prior:
     return Prior.of(counts.sum(axis=1), days.sum(axis=1) + 1)
 
 
-def _burst(counts: Floats, days: Floats) -> float:
-    """The variance of a count over its mean, from the differences between one period and the next."""
-    pair, time = counts[:, 1:] + counts[:, :-1], days[:, 1:] + days[:, :-1]
-    share = days[:, 1:] / np.maximum(time, 1e-9)
-    return max((((counts[:, 1:] - pair * share) ** 2).sum() + 10) / ((pair * share * (1 - share)).sum() + 10), 1)
-
-
 class _Lessons:
     """What the trials teach: the blend of estimates, the trees, the share of demand that carries on, and the risks."""
 
@@ -167,23 +160,30 @@ class _Lessons:
         )
         dates = np.repeat(np.arange(len(trials)), [len(trial.seen) for trial in trials])
 
+        # A busy shelf's demands share its luck, so they teach less than as many on different shelves.
+        estimates = _estimates(known)
+        trust = 1 / (1 + estimates @ self._blend * days / BUSY)
+
         def shared_out(rates: Floats) -> Floats:
             """Each date's demands, in proportion to the rates."""
-            return rates * days * (np.bincount(dates, seen) / np.bincount(dates, rates * days))[dates]
+            return rates * days * (np.bincount(dates, trust * seen) / np.bincount(dates, trust * rates * days))[dates]
 
-        estimates, usual = _estimates(known), self._blend
-
-        def misfit(weights: Floats) -> tuple[float, Floats]:
-            rates = estimates @ weights
+        def misfit(logits: Floats) -> tuple[float, Floats]:
+            weights = softmax(logits.reshape(BLEND.shape), axis=1)
+            rates = estimates @ weights.ravel()
             expected = shared_out(rates)
-            cost = deviance(seen, expected).sum() / 2 + BLEND_PRIOR * (weights.sum() - usual @ np.log(weights))
-            return cost, (expected - seen) / rates @ estimates + BLEND_PRIOR * (1 - usual / weights)
+            slopes = (
+                weights * (trust * (expected - seen) / rates @ estimates).reshape(BLEND.shape) - BLEND_PRIOR * BLEND
+            )
+            cost = trust @ deviance(seen, expected) / 2 - BLEND_PRIOR * (BLEND * np.log(weights)).sum()
+            return cost, (slopes - weights * slopes.sum(axis=1, keepdims=True)).ravel()
 
-        self._blend = minimize(misfit, usual, jac=True, bounds=[(1e-4, None)] * len(usual)).x
+        logits = minimize(misfit, np.log(BLEND).ravel(), jac=True, bounds=[(-12, 3)] * BLEND.size).x
+        self._blend = softmax(logits.reshape(BLEND.shape), axis=1).ravel()
         first = estimates @ self._blend
-        rates = first * self._grow(known.signs, seen, shared_out(first), shelves % 2)
+        rates = first * self._grow(known.signs, trust * seen, trust * shared_out(first), shelves % 2)
         # Later dates count for more. The median is not moved by one hit that nobody could have foreseen.
-        carried = (np.bincount(dates, seen) + 20) / (np.bincount(dates, rates * days) + 20)
+        carried = (np.bincount(dates, trust * seen) + 20) / (np.bincount(dates, trust * rates * days) + 20)
         self._carried = float(np.quantile(carried, 0.5, weights=0.85 ** np.arange(len(trials)), method="inverted_cdf"))
         rates *= self._carried
         surprises = np.array([trial.surprise for trial in trials])[dates]
@@ -211,8 +211,8 @@ class _Lessons:
 
 def _estimates(known: Features) -> Floats:
     """A column for each of BLEND. Steady shelves, of which there are most, must not teach how to treat a new hit."""
-    estimates, changed = np.column_stack((known.rates, known.others)), known.changed[:, None]
-    return np.column_stack((estimates * ~changed, estimates * changed))
+    estimates = np.column_stack((known.rates, known.others))
+    return np.column_stack([estimates * (known.courses == course)[:, None] for course in range(len(BLEND))])
 
 
 def _risk_columns(known: Features, rates: Floats) -> Floats:

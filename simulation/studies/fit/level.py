@@ -9,6 +9,8 @@ from simulation.studies.fit.log import Floats
 
 # In horizons: those of the recent level and of the longer past.
 HALF_LIVES = (1 / 3, 4)
+# A shelf with this share of all demand counts for half, and one with under so many demands in all for less.
+LARGE_SHARE, FEW = 0.03, 5
 # A change of level by so many standard errors is half believed.
 CLEAR = 3
 # How much of last year's rise or fall is expected again, until the log shows otherwise; and that belief's weight.
@@ -30,11 +32,20 @@ class Level:
     @classmethod
     def of(cls, counts: Floats, days: Floats, horizon: int, year: int) -> Self:
         """From tables of shelves by periods. Rates and levels are fitted in turn."""
-        level = cls(counts.sum(axis=0), counts.sum(axis=0), horizon, year)
+        # Up to its first demand, a shelf's silence says nothing: it may be in the files only because that came.
+        is_after = counts.cumsum(axis=1) > counts
+        counts, days = counts * is_after, days * is_after
+        # One busy shelf, which may be a hit or a fluke, must not speak for all.
+        totals = counts.sum(axis=1)
+        rates = totals / np.maximum(days.sum(axis=1), 1)
+        weights = np.minimum(totals / FEW, 1) ** 2 / (1 + rates / (LARGE_SHARE * rates.sum() + 1e-12))
+        weights *= (weights @ totals + 1) / (weights**2 @ totals + 1)  # So that the variance of a sum is its mean.
+        seen = weights @ counts
+        level = cls(seen, seen, horizon, year)
         for _ in range(5):
             exposed = days @ level.by_period
-            rates = counts.sum(axis=1) / np.maximum(exposed, 0.01 * exposed.max() + 1e-9)
-            level = cls(level.seen, rates @ days, horizon, year)
+            rates = totals / np.maximum(exposed, 0.01 * exposed.max() + 1e-9)
+            level = cls(seen, (weights * rates) @ days, horizon, year)
         return level
 
     @property
@@ -49,9 +60,7 @@ class Level:
         weights = 0.5 ** (np.arange(now)[::-1] / (self.horizon * np.array(HALF_LIVES)[:, None]))
         seen = weights @ self.seen[:now] + 5
         short, long = seen / (weights @ self.expected[:now] + 5)
-        change = np.log(short / long)
-        surprise = (change**2 * 2 * seen[0] / CLEAR**2) ** 2
-        return float(long * np.exp(change * surprise / (1 + surprise)))
+        return float(long * np.exp(_believed(np.log(short / long), 2 * seen[0])))
 
     def ahead(self, now: int, periods: int) -> float:
         """The mean level of the next periods, from what was known at `now`."""
@@ -67,6 +76,15 @@ class Level:
 
     def _usual_change(self, now: int, periods: int) -> float:
         """The logarithm of what followed over what went before, at this time in earlier years."""
-        years = range(now - self.year, 0, -self.year)
-        changes = [np.log(self.between(then, min(then + periods, now)) / self.recent(then)) for then in years]
+        changes = []
+        for then in range(now - self.year, 0, -self.year):
+            stop = min(then + periods, now)
+            demands = min(self.seen[max(then - self.horizon, 0) : then].sum(), self.seen[then:stop].sum())
+            changes.append(_believed(np.log(self.between(then, stop) / self.recent(then)), demands))
         return float(np.median(changes)) if changes else 0.0
+
+
+def _believed(change: float, demands: float) -> float:
+    """A change in the logarithm of the level, fading to 0 where chance in so many demands could have made it."""
+    surprise = (change**2 * demands / CLEAR**2) ** 2
+    return change * surprise / (1 + surprise)

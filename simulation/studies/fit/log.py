@@ -12,6 +12,8 @@ Numbers = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 # One user's rows within this many days of each other are one visit.
 VISIT = 1 / 24
+# Habits, such as opening hours and the size of a visit, are forgotten at this rate.
+HALF_LIFE_DAYS = 365
 
 
 def sums(groups: NDArray[np.integer], values: NDArray, count: int) -> Floats:

@@ -14,6 +14,7 @@ from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, su
 MOSTLY_BEYOND = 0.1
 # A copy that goes out within a quarter of an hour of its return was being waited for.
 AT_ONCE = 1 / 96
+FEW_SPELLS = 10
 
 
 class Spells(NamedTuple):
@@ -57,9 +58,15 @@ def stockouts(log: Log) -> Stockouts:
     trusted = sums(rows.shelves, lent & (free <= 0), log.count) <= MOSTLY_BEYOND * log.counts()
     handed_over = trusted[rows.shelves] & (stood <= AT_ONCE)
     if not log.has_hours:
-        # Dates alone cannot tell a queue from chance, unless a copy hardly ever stays overnight.
+        # With dates alone, a copy that goes out on the day it came back may be chance on a busy shelf. On a quiet
+        # one it is a renewal or a hold, as it is where a copy hardly ever stays overnight.
         same_day, refilled = (sums(rows.shelves, stood < limit, log.count) for limit in (1, np.inf))
-        handed_over = (trusted & (same_day >= 0.9 * refilled) & (refilled >= 5))[rows.shelves] & (stood < 1)
+        queues = (same_day >= 0.9 * refilled) & (empty.days(0, log.days, log.count) > 0.75 * log.days)
+        handed_over = (trusted & (queues | (refilled < FEW_SPELLS)))[rows.shelves] & (stood < 1)
+        # A copy that came back on the day it went out was, for that day's later demand, gone.
+        within_a_day = empty.stops < empty.starts + 0.5
+        empty.starts[within_a_day] -= 1 / 6
+        empty.stops[within_a_day] = np.ceil(empty.stops[within_a_day])
     found_copy = ~trusted[rows.shelves] | ((free > 0) & ~handed_over)
     return Stockouts(empty.only(trusted[empty.shelves] & (empty.starts < log.days)), found_copy, handed_over, trusted)
 

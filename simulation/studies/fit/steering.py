@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 
 from simulation.config import Config
 from simulation.config.fit import Fit
+from simulation.config.metrics import OBJECTIVES
 from simulation.experiment.session import Session
 from simulation.results.statistics import estimate, summarise
 from simulation.scenario import Scenario
@@ -119,7 +120,7 @@ def _compare(config: Config, shares: list[float], keep_rate: bool, opened: Sessi
     plain = opened.builder.build(config)
     affordable = int(DEMANDS_A_POLICY // (plain.stated_demand.sum() * config.days))
     replications = range(min(max(affordable, 2), config.replications))
-    rows, leaders = [], {}
+    rows, leaders, metric = [], {}, OBJECTIVES[plain.objective]
     with opened.bar(len(shares) * len(config.policies), "policy") as bar:
         for share in shares:
             scenario, values = opened.builder.build(config.changed(_steered_by(plain, share, keep_rate)[0])), {}
@@ -127,15 +128,16 @@ def _compare(config: Config, shares: list[float], keep_rate: bool, opened: Sessi
                 records = opened.runner.replicate(scenario, label, replications)
                 runs = pd.DataFrame([record.metrics for record in records])
                 rows.append(runs.assign(steered=share, policy=label))
-                values[label] = runs["value"].fillna(0)
+                values[label] = runs[metric].fillna(0)
                 bar.update()
             best = max(values, key=lambda label: values[label].mean())
             leaders[share] = (best, [label for label in values if not estimate(values[best] - values[label]).is_clear])
-    table = summarise(pd.concat(rows), ["steered", "policy"], ["served_share", "fill_rate", "value"])
+    table = summarise(
+        pd.concat(rows), ["steered", "policy"], list(dict.fromkeys(["served_share", "fill_rate", "value", metric]))
+    )
     served = table.set_index(["steered", "policy"])["served_share"]
     told = "; ".join(
-        f"at {share:.0%}, {best} has the highest value and serves {served[share, best]:.1%}"
-        for share, (best, _) in leaders.items()
+        f"at {share:.0%}, {best} leads and serves {served[share, best]:.1%}" for share, (best, _) in leaders.items()
     )
     everywhere = [label for label in config.policies if all(label in close for _, close in leaders.values())]
     verdict = f"{everywhere[0]} is nowhere clearly behind" if everywhere else "The best policy depends on that share"

@@ -57,7 +57,7 @@ def fit(
         if len(log.users):
             steered = steering(config, fitted, opened)
             ready, tables["steering"] = ready.changed(steered.keys), steered.table
-            excerpts["steering"] = steered.table[["steered", "policy", "served_share", "fill_rate", "value"]]
+            excerpts["steering"] = steered.table.filter(regex="(?<!_low)(?<!_high)$")
             findings, notes = findings + steered.findings, notes + steered.notes
         else:
             findings.append("The log names no people, so all demand is direct and no policies were compared.")
