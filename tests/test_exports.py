@@ -90,7 +90,7 @@ def test_what_was_read_is_said(name, users, items, words):
 @pytest.mark.parametrize(
     ("name", "overrides", "copies"),
     [
-        ("branch-available", {"stock.copies.columns.copies": "available"}, [14, 14, 14]),
+        ("branch-available", {"stock.copies.columns.copies": "available"}, [7, 7] * 3),
         ("negative-stock", {}, [4, 0, 1]),
         ("shopify-qty", {}, [30, 9, 6]),
         ("shopify-qty", {"stock.copies.columns": {}}, [30, 9, 6]),

@@ -18,8 +18,8 @@ from simulation.studies.inventory.replay import Served, least_stock, replayed
 
 PROMISES, MAIN_PROMISE = (0.8, 0.9, 0.95), 0.9
 MOST_DATES = 5
-# A longer log is tested on a sample of its shelves, of about this many rows or shelves.
-MOST_ROWS, MOST_SHELVES = 200_000, 40_000
+# A log of more rows than this is tested on a sample of its shelves, with about half as many, or so many shelves.
+MOST_ROWS, FEWEST_SHELVES = 100_000, 500
 # A shelf is busy if this many demands are forecast in the horizon.
 BUSY = 5
 FORECASTS = ("predicted", "last_period", "recency_weighted")
@@ -49,8 +49,8 @@ def rolling_dates(log: Log, horizon: float, holdout: float) -> list[float]:
 
 def backtest(log: Log, calendar: Calendar, horizon: float, patience: float, dates: list[float]) -> Backtest | None:
     """None if at no date were there demands before and after. Only items that had been asked for are counted."""
-    every = int(max(len(log.rows) / MOST_ROWS, log.count / MOST_SHELVES)) + 1
-    if every > 1:
+    every = min(2 * len(log.rows) // MOST_ROWS, log.count // FEWEST_SHELVES)
+    if len(log.rows) > MOST_ROWS and every > 1:
         log = log.only(np.argsort(np.argsort(log.counts(), kind="stable")) % every == every // 2)
     promises, days, items = [], [], pd.DataFrame()
     replays: list[tuple[float, float, float]] = []

@@ -149,12 +149,12 @@ def _calendar(log: Log, counted: Flags, blind: Spells, blindness: Floats) -> Cal
     """Rates and weights are fitted in turn, each allowing for the shelves that were empty."""
     days, rows = int(np.ceil(log.days)), log.rows
     hours = np.clip(rows.asked * 24, 0, days * 24 - 1).astype(np.int64)
-    seen = np.bincount(hours[counted], minlength=days * 24).reshape(days, 24)
+    seen = np.bincount(hours[counted], minlength=days * 24).reshape(days, 24).astype(float)
     counts = np.bincount(rows.shelves[counted], minlength=log.count)
     weekday = (np.arange(days) + log.first_weekday) % 7
     closures = _closures(np.bincount(hours // 24, minlength=days))
     recency = 0.5 ** (np.arange(days)[::-1, None] / HALF_LIFE_DAYS)  # Opening hours change over the years.
-    seen = seen * recency
+    seen *= recency
     is_open = np.clip(log.days * 24 - np.arange(days * 24), 0, 1).reshape(days, 24) / 24
     for first, stop in closures:
         is_open[first:stop] = 0

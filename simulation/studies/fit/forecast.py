@@ -35,6 +35,8 @@ BLEND_PRIOR = 50
 BUSY = 20
 # Trees are grown from at least this many cases, and kept if they take this share off the deviance.
 FEWEST_CASES, LEAST_GAIN = 500, 0.01
+# With this many cases, one half is enough to show that trees are of no use.
+CLEAR_CASES = 5000
 # The logarithm of a rate's squared uncertainty, until the log shows otherwise: a constant, a weight for the
 # logarithm of the forecast, and one for each of `Features.risks`.
 RISKS = np.array([0.5, 0, -0.5, 0.4, 0, 0, 0])
@@ -203,10 +205,13 @@ class _Lessons:
             return corrections
         for own in (halves == 0, halves == 1):
             corrections[~own] = Trees(signs[own], seen[own], expected[own]).factors(signs[~own])
-        if deviance(seen, expected * corrections).sum() < (1 - LEAST_GAIN) * deviance(seen, expected).sum():
-            self._trees = Trees(signs, seen, expected)
-            return corrections
-        return np.ones(len(seen))
+            before, after = (deviance(seen, expected * each).sum() for each in (1, corrections))
+            if after > before * (1 - LEAST_GAIN / 2) and len(seen) > CLEAR_CASES:
+                break
+        if after > before * (1 - LEAST_GAIN):
+            return np.ones(len(seen))
+        self._trees = Trees(signs, seen, expected)
+        return corrections
 
 
 def _estimates(known: Features) -> Floats:

@@ -95,14 +95,14 @@ def _with_last_copies(holdings: Holdings, count: int) -> Holdings:
 def _followed(log: Log, holdings: Holdings) -> tuple[Spells, Floats, Floats]:
     """The empty spells; and by row the copies free as it started, and how long since the shelf was empty."""
 
-    def by_shelf(times: Floats, shelves: Numbers) -> tuple[NDArray[np.int64], Numbers]:
-        return grouped(shelves, np.argsort(times, kind="stable").astype(np.int32), log.count)
+    def by_shelf(order: NDArray[np.intp], shelves: Numbers) -> tuple[NDArray[np.int64], Numbers]:
+        return grouped(shelves, order.astype(np.int32), log.count)
 
     rows = log.rows
-    offsets, loans = by_shelf(rows.starts, rows.shelves)
-    ends = rows.ends[by_shelf(rows.ends, rows.shelves)[1]]
+    offsets, loans = by_shelf(np.argsort(rows.starts, kind="stable"), rows.shelves)
+    ends = rows.ends[by_shelf(np.argsort(rows.ends), rows.shelves)[1]]
     times, changes = np.append(holdings.added, holdings.removed), np.append(holdings.copies, -holdings.copies)
-    change_offsets, order = by_shelf(times, np.tile(holdings.shelves, 2))
+    change_offsets, order = by_shelf(np.argsort(times, kind="stable"), np.tile(holdings.shelves, 2))
     *empty, free, stood = _follow(offsets, loans, rows.starts, ends, change_offsets, times[order], changes[order])
     return Spells(*empty), free, stood
 

@@ -23,7 +23,7 @@ MOST_USERS = 5000
 MOST_OFFERED = 20
 # A run of the comparison has a sample of the items if it would pass this many demands, and a policy has fewer
 # replications if they would pass that many.
-DEMANDS_A_RUN, DEMANDS_A_POLICY = 40_000, 100_000
+DEMANDS_A_RUN, DEMANDS_A_POLICY = 15_000, 40_000
 
 
 class Steering(NamedTuple):

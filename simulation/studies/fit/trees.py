@@ -12,7 +12,7 @@ SETTINGS = {
     "min_samples_leaf": 50,
     "l2_regularization": 100,
 }
-BINS = 128
+BINS = 64
 
 
 class Trees:

@@ -33,7 +33,7 @@ def least_stock(rule: Callable[[float], Floats], served: Served, share: float) -
     low, high = 1e-6, 1e6
     if tried(high)[0] < share:
         return np.nan
-    for _ in range(22):
+    for _ in range(15):
         middle = np.sqrt(low * high)
         low, high = (middle, high) if tried(middle)[0] < share else (low, middle)
     shares, totals = zip(tried(low), tried(high), strict=True)
