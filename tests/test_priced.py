@@ -66,8 +66,27 @@ def test_under_logit_priced_is_close_to_the_best_policy_and_the_bound_is_above_t
     assert best <= bound(ScenarioBuilder().build(load_config(season.config()))).value
 
 
-def idle(sim):
-    yield sim.wait(days=1)
+@pytest.mark.parametrize("loan_days", [None, {"exponential": 3}])
+@pytest.mark.parametrize(("before", "after", "shown"), [(2, 3000, "a"), (3000, 2, "b")])
+def test_priced_plans_for_the_copies_that_a_process_brings_or_takes(loan_days, before, after, shown):
+    """Both users like a best. While it is scarce, it is kept for u, since v likes b nearly as much."""
+    scores = table("user item score", ("u", "a", 10), ("u", "b", 0), ("v", "a", 10), ("v", "b", 9))
+    config = {
+        "data": {"scores": scores},
+        "days": 30,
+        "list_length": 1,
+        "arrivals": {"per_day": 20},
+        "choice": {"model": "sample", "repeat": True, "sensitivity": 0},
+        "stock": {"copies": {"file": table("item copies", ("a", before), ("b", 3000))}, "loan_days": loan_days},
+        "lists": True,
+        "policies": {"priced": {}},
+    }
+    sim = simulation.Simulation(config)
+    sim.run(until=0.01)
+    sim.withdraw("a", before)
+    sim.deliver("a", after)
+    sim.run(until=20)
+    assert set(sim.lists().query("user == 'v' and time > 0.5")["item"]) == {shown}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +94,6 @@ def idle(sim):
     [
         ({"choice.model": "cascade"}, "cannot plan for cascade"),
         ({"choice.model": lambda shown, stock: shown[:1]}, "choice model of your own"),
-        ({"processes": [idle]}, "processes"),
     ],
 )
 def test_where_its_plan_does_not_hold_priced_refuses_unless_told_to_approximate(keys, words):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulation.compiled import Flags, Ints, Places, Singles, kernel
+from simulation.compiled import Flags, Floats, Ints, Places, Singles, kernel
 from simulation.engine.draws import splitmix
 from simulation.policies.priced.curves import FIRM_GAIN, FIRM_RATE, add_hinge
 from simulation.policies.priced.customers import Customers, best_list, or_one
@@ -56,26 +56,7 @@ def observe(
                 continue
             row, rivals = rows[items[slot]], size - (own < size)
             if logit:
-                # The list's worth is a line in the item's cost, and a steeper one for each position that it climbs.
-                earned, total = 0.0, 1.0
-                for position in range(min(rivals, most)):
-                    rival = order[position + (position >= own)]
-                    earned += steps[position] * pulls[rival] * nets[rival]
-                    total += steps[position] * pulls[rival]
-                worth, chance = earned / total, 0.0
-                for position in range(min(rivals, most - 1), -1, -1):
-                    if position < rivals:
-                        rival = order[position + (position >= own)]
-                        earned -= drops[position] * pulls[rival] * nets[rival]
-                        total -= drops[position] * pulls[rival]
-                    shown = steps[position] * pull
-                    more_worth = (earned + shown * reward * gain) / (total + shown) - worth
-                    more_chance = shown / (total + shown) - chance
-                    if more_worth <= 0 and more_chance > 0:
-                        break
-                    if more_chance > 0:
-                        add_hinge(curves, row, more_worth / (more_chance * reward), weight * more_chance)
-                        worth, chance = worth + more_worth, chance + more_chance
+                _add_logit_hinges(steps, drops, pulls, nets, order[:size], own, pull, gain, reward, weight, curves, row)
                 continue
             if rivals < most:  # The list is always filled, so with too few rivals it is shown at any cost.
                 curves[row, FIRM_RATE] += weight * pull * steps[rivals]
@@ -86,3 +67,44 @@ def observe(
                     break
                 add_hinge(curves, row, margin, weight * pull * drops[position])
     return drawn / len(users)
+
+
+@kernel(inline="always")
+def _add_logit_hinges(
+    steps: Floats,
+    drops: Floats,
+    pulls: Floats,
+    nets: Floats,
+    order: Places,
+    own: int,
+    pull: float,
+    gain: float,
+    reward: float,
+    weight: float,
+    curves: Singles,
+    row: int,
+) -> None:
+    """A list's worth is a line in the item's cost, and a steeper one for each position that the item climbs.
+
+    `own` is its rank in `order`, or the length of that. Its rivals are taken to keep their order as its cost changes.
+    """
+    most, rivals = len(steps), len(order) - (own < len(order))
+    earned, total = 0.0, 1.0
+    for position in range(min(rivals, most)):
+        rival = order[position + (position >= own)]
+        earned += steps[position] * pulls[rival] * nets[rival]
+        total += steps[position] * pulls[rival]
+    worth, chance = earned / total, 0.0
+    for position in range(min(rivals, most - 1), -1, -1):
+        if position < rivals:
+            rival = order[position + (position >= own)]
+            earned -= drops[position] * pulls[rival] * nets[rival]
+            total -= drops[position] * pulls[rival]
+        shown = steps[position] * pull
+        more_worth = (earned + shown * reward * gain) / (total + shown) - worth
+        more_chance = shown / (total + shown) - chance
+        if more_worth <= 0 and more_chance > 0:
+            break
+        if more_chance > 0:
+            add_hinge(curves, row, more_worth / (more_chance * reward), weight * more_chance)
+            worth, chance = worth + more_worth, chance + more_chance

@@ -34,6 +34,8 @@ class Outlook:
     """Each user's expected share of them."""
     shelves: Ints
     given: Flags
+    circulating: Ints | None = None
+    """The copies that are lent out in turn, where they may differ from the scenario's."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class Planner:
     def _stock(self, outlook: Outlook, horizon: Horizon | None) -> Ints:
         """The copies that circulate, or all that can be sold within the horizon."""
         if horizon is None:
-            return self._pool
+            return self._pool if outlook.circulating is None else outlook.circulating
         to_come = horizon.deliveries[:-1].sum() * self._batches * (self.scenario.restocking.levels > 0)
         return in_demands(self.scenario, outlook.shelves) + to_come
 

@@ -17,20 +17,15 @@ if TYPE_CHECKING:
 class Priced(Policy):
     name: Literal["priced"]
     approximate: bool = False
-    """Run where its plan does not hold, as if positions drew demand on their own and processes did nothing."""
+    """Run under `cascade` or a choice model of your own too, with a plan made as for `sample`."""
 
     always_hides = True
 
     def conflicts(self, config: Config) -> Iterator[Problem]:
-        if self.approximate:
-            return
-        if config.choice.is_own or config.choice.model == "cascade":
+        if not self.approximate and (config.choice.is_own or config.choice.model == "cascade"):
             model = "a choice model of your own" if config.choice.is_own else "cascade"
             advice = "To plan as for sample, set approximate: true"
             yield "", f"cannot plan for {model}, only for accumulate, sample and logit. {advice}"
-        elif config.processes:
-            advice = "To plan as if they did nothing, set approximate: true"
-            yield "", f"cannot foresee what your own processes do to the stock and the demand. {advice}"
 
     def effort(self, visits: float) -> float:
         return visits + 100_000

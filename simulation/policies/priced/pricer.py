@@ -43,6 +43,7 @@ class Past(NamedTuple):
     shelves: Ints
     visits_by_user: Callable[[], Ints]
     given: Callable[[], Flags]
+    circulating: Ints | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Planned:
 
     plan: Valuation | None
     shelves: Ints
-    """What it was made for."""
+    """What it was made for: the shelves, or the copies that circulate where those are known."""
     random: dict[str, Any]
     """The state of the planner's random numbers."""
     tick: int = 0
@@ -83,10 +84,14 @@ class Pricer:
             # Copies that nobody foresaw have no cost yet.
             unforeseen = past.shelves[: len(self.planned.shelves)] > self.planned.shelves
             expired |= now < self._end and bool(unforeseen.any())
+        drifts = self._drifts
+        if past.circulating is not None:
+            expired |= bool((past.circulating != self.planned.shelves).any())
+            drifts |= bool((past.circulating != self._scenario.copies).any())
         since, visits = now - self.planned.tick, past.visits - self.planned.visits
         # Replayed users are only learnt as they come, so each doubling of the visits is worth a plan.
         enough = VISITS_BETWEEN if self._scenario.replay is None else min(VISITS_BETWEEN, self.planned.visits + 100)
-        stale = self._drifts and since >= self._end // REPLANS and visits >= enough
+        stale = drifts and since >= self._end // REPLANS and visits >= enough
         return partial(self._plan, past, traffic, surprised or stale) if surprised or stale or expired else None
 
     def costs(self, now: int) -> tuple[tuple[Ints, Ints, Singles] | None, int]:
@@ -107,7 +112,8 @@ class Pricer:
         # A live service may have items that this plan lacks, and a forecast may have users that it lacks.
         shelves, given = past.shelves[: len(scenario.copies)], past.given()
         given = np.pad(given, (0, len(scenario.market.candidates.items) - len(given))) if len(given) else given
-        outlook = Outlook(past.now, traffic, _expected_users(scenario, past.visits_by_user), shelves, given)
+        users = _expected_users(scenario, past.visits_by_user)
+        outlook = Outlook(past.now, traffic, users, shelves, given, past.circulating)
         if (plan := before.plan) is None:
             plan = self._planner.opening(outlook, rng)
         elif improve:
@@ -115,7 +121,8 @@ class Pricer:
             before = replace(before, tick=past.now, visits=past.visits)
         else:
             plan = self._planner.solved(plan, outlook, rng)
-        return replace(before, plan=plan, shelves=shelves, random=dict(rng.bit_generator.state))
+        made_for = shelves if past.circulating is None else past.circulating
+        return replace(before, plan=plan, shelves=made_for, random=dict(rng.bit_generator.state))
 
     def _traffic(self, now: int, visits: int) -> float | None:
         """Visits per day: what was expected, unless the past clearly says otherwise."""

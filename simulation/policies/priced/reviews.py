@@ -7,6 +7,7 @@ from typing import Any
 from simulation.clock import NEVER
 from simulation.compiled import Ints, Singles
 from simulation.engine import Process, Shop
+from simulation.engine.run import Run
 from simulation.engine.saving import as_fields, from_fields
 from simulation.engine.state import UNRELEASED
 from simulation.policies.priced.planner import Planner
@@ -79,7 +80,10 @@ class Reviews:
         shop, stock = self._shop, self._shop.state.stock
         to_come = stock.shelves["on_shelf"] + stock.shelves["copies"] * (stock.status & UNRELEASED > 0)
         now = shop.env.tick - (forecast.origin if forecast else 0)
-        return Past(now, shop.state.visit.number, to_come, shop.visits_by_user, shop.had_by_slot)
+        # A process may deliver or withdraw lent copies. A service may not know of every loan, and has its forecasts.
+        counts_copies = isinstance(shop, Run) and stock.lends and shop.scenario.config.stock.restock is None
+        circulating = to_come + stock.shelves["on_loan"] if counts_copies else None
+        return Past(now, shop.state.visit.number, to_come, shop.visits_by_user, shop.had_by_slot, circulating)
 
     def _update_costs(self) -> None:
         origin = self._forecast.origin if self._forecast else 0
