@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import permutations, product
 
 import numpy as np
-from scipy.stats import poisson
 
 from tests.worlds import table
 
@@ -48,11 +47,10 @@ class Season:
             "stock": {"copies": {"file": table("item copies", *zip(items, self.copies, strict=True))}},
         }
 
-    def revenue(self, choose=None, periods=40):
-        """The expected revenue of the best policy, or of `choose(user, shelves, time)`, asked once in each period.
+    def revenue(self, costs=None, periods=1000):
+        """The expected revenue of the best policy, or of the best lists at `costs(shelves, time)` for each item's copy.
 
-        Within a period, visits are counted exactly for a given policy. The best one may change its list at any visit,
-        and knows how many its period holds. That only adds to its revenue, and little, as its periods are far finer.
+        Time goes back from the end in periods so short that each holds at most one visit.
         """
         items, users = range(len(self.prices)), range(len(self.appetites))
         lists = [each for size in range(len(self.positions) + 1) for each in permutations(items, size)]
@@ -61,28 +59,14 @@ class Season:
             chances[:, at, shown] = self.appetites[:, shown] * self.positions[: len(shown)]
         chances /= 1 + chances.sum(axis=2, keepdims=True)
         shelves = np.array(list(product(*(range(count + 1) for count in self.copies))))
-        one_fewer = np.ravel_multi_index(
-            np.maximum(shelves - np.eye(len(items), dtype=int)[:, None], 0).T, self.copies + 1
-        )
-        if choose is None:
-            periods *= 10
-        else:
-            chosen = np.array([
-                [[lists.index(choose(user, each, (period + 0.5) / periods)) for user in users] for each in shelves]
-                for period in range(periods)
-            ])  # fmt: skip
-        worth, counts = np.zeros(len(shelves)), poisson.pmf(range(14), self.visits / periods)
+        after_sale = np.maximum(shelves - np.eye(len(items), dtype=int)[:, None], 0)
+        one_fewer = np.ravel_multi_index(after_sale.T, self.copies + 1)
+        worth = np.zeros(len(shelves))
         for period in reversed(range(periods)):
-            later, worth = worth, np.zeros(len(shelves))
-            for chance in counts[counts > 1e-9]:
-                worth += chance * later
-                gained = np.einsum(
-                    "uli,si->sul", chances, (self.prices + later[one_fewer] - later[:, None]) * (shelves > 0)
-                )
-                best = (
-                    gained.max(axis=2)
-                    if choose is None
-                    else np.take_along_axis(gained, chosen[period][..., None], 2)[..., 0]
-                )
-                later = later + best.mean(axis=1)
+            gained = chances @ ((self.prices + worth[one_fewer] - worth[:, None]) * (shelves > 0)).T
+            believed = gained
+            if costs is not None:
+                believed = chances @ ((self.prices - costs(shelves, (period + 0.5) / periods)) * (shelves > 0)).T
+            best = np.take_along_axis(gained, believed.argmax(axis=1, keepdims=True), 1)
+            worth += self.visits / periods * best.mean(axis=(0, 1))
         return worth[-1]

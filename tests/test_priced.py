@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 import simulation
+from simulation.clock import ticks
 from simulation.config import load_config
 from simulation.errors import InputError
 from simulation.policies.priced import planner
@@ -52,18 +54,28 @@ def test_a_copy_costs_more_the_longer_its_item_is_kept():
     assert last_of_a < 0.05 and last_of_b > 0.3
 
 
-@pytest.mark.parametrize("seed", range(4))
+def exact_revenue_of_priced(season):
+    plan = Opening.of(ScenarioBuilder().build(load_config(season.config()))).plan
+
+    def costs(shelves, time):
+        step = np.searchsorted(plan.horizon.edges, ticks(time)) - 1
+        return season.prices * plan.costs[step, plan.starts[:-1] + np.minimum(shelves, np.diff(plan.starts) - 1)]
+
+    return season.revenue(costs)
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_under_logit_priced_is_close_to_the_best_policy_and_the_bound_is_above_that(seed):
     season = Season.drawn(seed)
-    service = simulation.Service(season.config() | {"policies": {"priced": {}}})
-
-    def priced(user, shelves, time):
-        service.update(shelf={f"i{item}": count for item, count in enumerate(shelves)}, time=time)
-        return tuple(int(item[1:]) for item in service.rank(f"u{user}", shown=False))
-
     best = season.revenue()
-    assert 0.985 * best <= season.revenue(priced, periods=20) <= best * 1.0001
+    assert 0.985 * best <= exact_revenue_of_priced(season) <= best
     assert best <= bound(ScenarioBuilder().build(load_config(season.config()))).value
+
+
+def test_simulated_seasons_earn_what_priceds_costs_do_on_paper():
+    season = Season.drawn(1)
+    revenue = simulation.run(season.config() | {"replications": 100, "policies": {"priced": {}}}).runs["revenue"]
+    assert revenue.mean() == pytest.approx(exact_revenue_of_priced(season), abs=3 * revenue.sem())
 
 
 @pytest.mark.parametrize("loan_days", [None, {"exponential": 3}])
