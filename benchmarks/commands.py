@@ -23,6 +23,15 @@ def main(inputs):
     for name, taken in times.items():
         row(name, f"{taken * 1000:.0f} ms", f"{taken / times['import numpy']:.2f}x")
 
+    quick_start = Path(__file__).parents[1] / "configs/quickstart.yaml"
+    times = side_by_side(
+        {
+            "imports": partial(command, "-c", "import numba, pandas, matplotlib.figure"),
+            "ours": partial(shelfsim, "run", quick_start, "--out", inputs.scratch / "quickstart", "--overwrite"),
+        }
+    )
+    row("the warm quick start", f"{times['ours']:.1f} s", f"{times['ours'] / times['imports']:.1f}x the imports")
+
     table = read_table(Path(inputs.ratings), forms.RATINGS, "data.ratings", Data())
     clean = inputs.scratch / "clean.csv"
     ids = {name: table.ids[name][table[name]].tolist() for name in ("user", "item")}

@@ -1,5 +1,5 @@
 import sys
 
-from simulation.cli import main
+from simulation.cli import command
 
-sys.exit(main())
+sys.exit(command())

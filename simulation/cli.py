@@ -1,11 +1,13 @@
 """The command line. It imports the heavy parts only once the config is known to be good."""
 
 import argparse
+import gc
 import json
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 import simulation
@@ -19,6 +21,15 @@ COMMANDS = {
     "fit": "estimate demand from a loan log, and backtest it",
     "evaluate": "offline ranking study on held-out ratings",
 }
+
+
+def command() -> int:
+    """`main` as a process of its own, in which the garbage collector need never look at the libraries."""
+    gc.disable()
+    try:
+        return main()
+    finally:
+        gc.freeze()  # Otherwise Python's last collection takes a tenth of the quick start.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -134,5 +145,10 @@ def _work(options: argparse.Namespace) -> None:
     usual = Path("results", options.config.stem)
     out = Destination(options.out or usual, options.overwrite, numbered=options.out is None)
     cluster = {"scheduler": options.scheduler} if "scheduler" in options else {}
+    work = getattr(simulation, options.command)
+    if not gc.isenabled():  # It is needed for finished runs, once the slow imports are done.
+        import_module("simulation.report.style")
+        gc.freeze()
+        gc.enable()
     with compiling_notice():
-        show(getattr(simulation, options.command)(config, out=out, workers=options.workers, progress=True, **cluster))
+        show(work(config, out=out, workers=options.workers, progress=True, **cluster))

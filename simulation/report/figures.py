@@ -18,7 +18,6 @@ from simulation.report.style import (
     MARKERS,
     Chart,
     as_percent,
-    blank,
     legend,
     legible,
     look,
@@ -81,9 +80,10 @@ def depletion(results: Results, key: str | None = None) -> Chart:
     on_shelf.set_title("Copies on the shelf, in all", fontweight="bold", y=1)
     empty.set_title("Items with an empty shelf", fontweight="bold", y=1)
     empty.set_ylim(0, max(empty.get_ylim()[1], 0.01))
-    as_percent(empty.yaxis)
+    empty.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    empty.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     for panel, item, name in zip(axes, items["item"], items["title"], strict=True):
-        panel.set_title(legible(name if pd.notna(name) else f"Item {item}", 26), y=1)
+        panel.set_title(legible(name if pd.notna(name) else f"Item {item}", 25), y=1)
         panel.set_ylim(bottom=-0.03 * max(panel.get_ylim()[1], 1), top=max(panel.get_ylim()[1], 1))
     for panel in (on_shelf, *axes):
         panel.yaxis.set_major_locator(MaxNLocator(3, integer=True, steps=[1, 2, 5, 10]))
@@ -97,13 +97,16 @@ def depletion(results: Results, key: str | None = None) -> Chart:
     if len(set(warmups)) > 1:
         handles, names = [*handles, Line2D([], [], **DOT)], [*names, "measured from here"]
     legend(chart, handles, names, title)
+    chart.subplots_adjust(bottom=(chart.legends[0].get_window_extent().y1 / chart.dpi + 0.5) / chart.get_figheight())
     return chart
 
 
 def _depletion_panels(items: int) -> tuple[Chart, list[Axes], list[Axes]]:
-    """Two wide panels for the whole stock, over a small one for each item."""
+    """Two wide panels for the whole stock, over a small one for each item. Fixed margins are quicker than a layout."""
     rows = 1 + math.ceil(items / ITEMS_ACROSS)
-    chart = blank(10, 0.9 + 2.1 * rows)
+    height = 0.9 + 2.1 * rows
+    chart = Chart(figsize=(10, height))
+    chart.subplots_adjust(left=0.08, right=0.98, top=1 - 0.3 / height, wspace=0.3, hspace=0.4)
     grid, half = chart.add_gridspec(rows, ITEMS_ACROSS), ITEMS_ACROSS // 2
     whole = [chart.add_subplot(place) for place in (grid[0, :half], grid[0, half:])]
     return chart, whole, [chart.add_subplot(grid[ITEMS_ACROSS + at]) for at in range(items)]

@@ -70,12 +70,8 @@ def styled(draw: Callable[P, Chart]) -> Callable[P, Chart]:
     return in_style
 
 
-def blank(width: float, height: float) -> Chart:
-    return Chart(figsize=(width, height), layout=ConstrainedLayoutEngine(w_pad=0.09, h_pad=0.07))
-
-
 def panels(rows: int, columns: int, width: float, height: float, **sharing: Any) -> tuple[Chart, list[Axes]]:
-    chart = blank(width, height)
+    chart = Chart(figsize=(width, height), layout=ConstrainedLayoutEngine(w_pad=0.09, h_pad=0.07))
     return chart, list(chart.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
