@@ -14,6 +14,7 @@ PARTS = (
     "sweep",
     "scale",
     "policies",
+    "findings",
     "studies",
     "recommenders",
     "appetite",

@@ -4,12 +4,10 @@
 
 seed: 1
 days: 60
-warmup_days: 20
 replications: 5
 data: {movielens: 1m}
 recommender: {name: svd}
 candidates: 100
-relevant: {top: 20}      # at alpha 1, only these move
 list_length: 10
 arrivals: {per_day: 2000, users: uniform}
 choice: {model: accumulate, rate: 0.3, repeat: true}

@@ -1,7 +1,6 @@
 # How far may the stock constraint reach down the list (alpha), and from which pressure does it act (c)?
 # See heatmap.png, depletion_alpha.png and depletion_c.png. `shelfsim tune` searches the same ranges.
 
-warmup_days: 25
 choice: {repeat: true}
 stock:
   copies: {total: 6000, by: popularity}

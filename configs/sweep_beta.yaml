@@ -1,7 +1,6 @@
 # The long-tail budget alone: a lower beta asks for less mainstream items than the user's own taste.
 # beta.png shows what the tail gains and what relevance pays.
 
-warmup_days: 25
 choice: {repeat: true}
 stock:
   copies: {total: 6000, by: popularity}
