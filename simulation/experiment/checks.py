@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,26 +15,41 @@ from simulation.experiment.session import Session
 from simulation.experiment.tables import Planned
 from simulation.experiment.tasks import Failure, Task
 from simulation.report import cases as pick
+from simulation.report.verdict import Verdict
 from simulation.results.results import Results
 from simulation.results.variants import CUSTOMERS, DEMANDS, Variant
 from simulation.scenario import Scenario
 
-# A check has a third of the replications, so that all of them cost about what the comparison did; but at least:
-FEWEST_REPLICATIONS = 3
+# The first look at a variant has this share of the replications, or as many as it takes to bring so many demands.
+FIRST_LOOK, ENOUGH_DEMANDS = 0.2, 3000
+
+
+class Repeat(NamedTuple):
+    task: Task
+    variant: Variant
+    run: str
+    """The name of the run that it repeats."""
 
 
 @dataclass
 class Checks:
-    own: Variant
-    """What the config itself assumes. Its runs are those of the comparison."""
-    repeated: list[Task]
-    tasks: dict[str, tuple[Task, Variant, str]] = field(default_factory=dict)
-    """By name: a check, its variant, and the name of the run that it repeats."""
+    """Each variant gets a first look, and all the replications only if another policy seems to win there."""
+
+    own: list[Repeat]
+    """The runs of the comparison itself, under what the config assumes."""
+    first_look: int
+    repeats: list[Repeat] = field(default_factory=list)
+    """All that may be wanted."""
+    doubted: set[Variant] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     @property
-    def to_run(self) -> list[Task]:
-        return [task for task, _, _ in self.tasks.values()]
+    def wanted(self) -> list[Repeat]:
+        return [
+            each
+            for each in self.repeats
+            if each.variant in self.doubted or (each.task.replication or 0) < self.first_look
+        ]
 
     def refuse(self, label: str, variant: Variant, reason: str) -> None:
         self.notes.append(f"{label} was not checked with {variant}: {reason}")
@@ -42,20 +57,23 @@ class Checks:
     def drop(self, failures: dict[str, Failure]) -> None:
         """A policy that fails under a variant is left out of it, since its other runs there are no fair sample."""
         for name, failure in failures.items():
-            if name in self.tasks:
-                failed, variant, _ = self.tasks[name]
-                self.refuse(failed.setting.label, variant, failure.message)
-                self.tasks = {key: each for key, each in self.tasks.items() if each[0].setting is not failed.setting}
+            if failed := next((each for each in self.repeats if each.task.name == name), None):
+                self.refuse(failed.task.setting.label, failed.variant, failure.message)
+                self.repeats = [each for each in self.repeats if each.task.setting is not failed.task.setting]
+
+    def doubt(self, results: Results) -> None:
+        """Want the other replications wherever `results.checks` has a policy ahead of the chosen one."""
+        verdict = Verdict(results)
+        self.doubted |= {check.variant for check in verdict.checks if check.seems_to_beat(verdict.choice["policy"])}
 
     def table(self, results: Results, done: Checkpoints) -> pd.DataFrame:
         """As runs.csv, after the variant. The config's own comes first."""
-        found = [(self.own, task.name, task.name) for task in self.repeated]
-        found += [(variant, repeats, name) for name, (_, variant, repeats) in self.tasks.items()]
-        runs = results.runs.set_index("run", drop=False).loc[[int(repeats) for _, repeats, _ in found]]
-        metrics = pd.DataFrame([done.records[name].metrics for _, _, name in found])
+        rows = self.own + self.wanted
+        runs = results.runs.set_index("run", drop=False).loc[[int(each.run) for each in rows]]
+        metrics = pd.DataFrame([done.records[each.task.name].metrics for each in rows])
         metrics = metrics[[name for name in results.metrics if name in metrics]]
         parts = (
-            pd.DataFrame([variant for variant, _, _ in found], dtype="str"),
+            pd.DataFrame([each.variant for each in rows], dtype="str"),
             runs[["run", "policy", "replication", *results.keys]].reset_index(drop=True),
             metrics.astype(results.runs.dtypes[metrics.columns]),
         )
@@ -64,13 +82,13 @@ class Checks:
 
 def plan_checks(results: Results, planned: Sequence[Planned], opened: Session) -> Checks | None:
     """None where no policies are compared. All cases must have finished, to line up with the summary."""
-    leaders = [planned[row] for row in pick.champions(results, pick.main_world(results)).index]
-    if len(leaders) < 2:
-        return None
+    best = pick.champions(results, pick.main_world(results))
+    leaders = [planned[row] for row in best.index]
     own, *others = _variants(leaders[0].config.choice)
-    if not others:
+    if len(leaders) < 2 or not others:
         return None
-    checks = Checks(own, [task for leader in leaders for task in leader.runs])
+    first_look = max(FIRST_LOOK * len(leaders[0].runs), ENOUGH_DEMANDS / max(best["demands"].median(), 1))
+    checks = Checks([Repeat(run, own, run.name) for leader in leaders for run in leader.runs], math.ceil(first_look))
     for variant, leader in product(others, leaders):
         try:
             scenario = _scenario(leader, _changes(own, variant), opened)
@@ -78,9 +96,9 @@ def plan_checks(results: Results, planned: Sequence[Planned], opened: Session) -
             checks.refuse(leader.case.label, variant, str(error))
             continue
         setting = opened.runner.setting(scenario, leader.case.label)
-        for run in leader.runs[: max(math.ceil(len(leader.runs) / 3), FEWEST_REPLICATIONS)]:
-            name = f"check-{run.name}-{variant.customers}-{variant.demand}"
-            checks.tasks[name] = Task(name, setting, run.replication), variant, run.name
+        for run in leader.runs:
+            task = Task(f"check-{run.name}-{variant.customers}-{variant.demand}", setting, run.replication)
+            checks.repeats.append(Repeat(task, variant, run.name))
     return checks
 
 

@@ -47,15 +47,15 @@ def unmet_demand(run: Run) -> Floats:
     The second counts what a policy loses by hiding the shelf. Visits come at random, so it is the item's demand times
     the share of the time that the shelf was empty. Time before an item's release does not count.
     """
-    scenario, state = run.scenario, run.state
+    scenario, config, state = run.scenario, run.scenario.config, run.state
     tallies, empty_days = state.tally.items, state.stock.shelves["empty_ticks"] / TICKS_PER_DAY
-    config = scenario.config
     for item, day in config.stock.releases.items():
         empty_days[scenario.market.item_numbers[item]] -= max(min(day, config.days) - config.warmup_days, 0)
     from_lists = scenario.appeal * scenario.list_demand
     if from_lists.any():
         from_lists *= state.tally.own_drawn / from_lists.sum() / (config.days - config.warmup_days)
-    return np.maximum(tallies["demands"] - tallies["at_once"], (from_lists + scenario.direct_demand) * empty_days)
+    forgone = (from_lists + scenario.direct_demand) * scenario.order_sizes.means * empty_days
+    return np.maximum(tallies["demands"] - tallies["at_once"], forgone)
 
 
 def items_to_draw(config: Config, unmet: Sequence[dict[str, float]]) -> list[str]:

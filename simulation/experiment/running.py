@@ -149,9 +149,12 @@ def _check(results: Results, planned: Sequence[Planned], done: Checkpoints, open
     checks = plan_checks(results, planned, opened)
     if checks is None:
         return []
-    failures = _carry_out(checks.to_run, "check", done, opened)
-    checks.drop(failures)
-    results.checks = checks.table(results, done)
+    failures: dict[str, Failure] = {}
+    while tasks := [each.task for each in checks.wanted if each.task.name not in done.records]:
+        failures |= _carry_out(tasks, "check", done, opened)
+        checks.drop(failures)
+        results.checks = checks.table(results, done)
+        checks.doubt(results)
     results.notes += [f"For the checks. {note}" for note in opened.builder.notes if note not in known] + checks.notes
     return [failure for failure in failures.values() if not failure.is_users]
 

@@ -19,7 +19,9 @@ def basis(verdict: Verdict) -> Iterator[str]:
     curve = pick.rows_of(results, results.stock, base)
     days = curve["time"].max() - pick.warmup(results, base)
     if base["visits"] and days:
-        requests = 100 * base.dropna().get("recommended_demands", base["demands"]) / base["visits"]
+        known = base.dropna()
+        from_lists = known.get("recommended_demands", base["demands"]) / (base["demands"] or 1)
+        requests = 100 * from_lists * known.get("orders", base["demands"]) / base["visits"]
         yield (
             f"There are {say.amount(base['visits'] / days)} visits a day for {days:,.4g} days, and lists bring "
             f"{requests:,.0f} requests in 100 visits. That rate is assumed."

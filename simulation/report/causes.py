@@ -57,7 +57,9 @@ def _shortage(verdict: Verdict) -> str:
     if base["fill_rate"] < 1:
         missed = 1 - base["fill_rate"]
         little = "Little ran out: under" if missed < NOTABLE else "Under"
-        return f"{little} {name}, {say.percent(missed)} of requests meet an empty shelf."
+        lost = base.get("lost_sales_per_month", 0)
+        cost = f", which loses sales of {say.amount(lost)} a month" if lost > 0 else ""
+        return f"{little} {name}, {say.percent(missed)} of demand meets an empty shelf{cost}."
     return (
         f"Under {name} no request meets an empty shelf, but the recommender's first choice is out of stock at "
         f"{say.percent(1 - base['first_choice_available'])} of visits."

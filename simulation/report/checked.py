@@ -21,6 +21,11 @@ class Check:
     def lead(self, policy: str, other: str) -> Estimate:
         return estimate(self.runs[policy] - self.runs[other])
 
+    def seems_to_beat(self, policy: str) -> bool:
+        """Whether any policy is more than slightly ahead of this one, be it by luck."""
+        means = self.runs.mean()
+        return bool(means.max() - means[policy] > SLIGHT * abs(means[policy]))
+
     def ahead_of(self, policy: str) -> str | None:
         """The best of the policies that are ahead of this one by more than luck, and more than slightly."""
         for other in self.runs.mean().sort_values(ascending=False, kind="stable").index:

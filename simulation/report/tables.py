@@ -8,7 +8,6 @@ from simulation.config.sweep import is_shared
 from simulation.report import cases as pick
 from simulation.report import wording as say
 from simulation.report.causes import drawn
-from simulation.report.checked import checks_of
 from simulation.report.page import Exhibit, with_interval
 from simulation.report.verdict import Verdict
 from simulation.results.results import Results
@@ -16,8 +15,12 @@ from simulation.results.results import Results
 MOST_ROWS = 30
 MOST_ITEMS = 5
 COLUMNS = {
+    "margin_per_month": ("Margin a month", ",.0f"),
+    "lost_sales_per_month": ("Lost sales a month", ",.0f"),
+    "stock_value": ("Money in stock", ",.0f"),
     "served_share": ("Served share", ".1%"),
     "fill_rate": ("Fill rate", ".1%"),
+    "order_fill_rate": ("Orders filled whole", ".1%"),
     "direct_fill_rate": ("Direct fill rate", ".1%"),
     "demand_ratio": ("Demand drawn", ".2f"),
     "ndcg": ("Relevance (NDCG)", ".3f"),
@@ -67,19 +70,20 @@ def sweep(verdict: Verdict) -> pd.DataFrame:
 
 
 def checks(verdict: Verdict) -> list[Exhibit]:
-    found = checks_of(verdict.results)
+    found = verdict.all_checks
     if len(found) < 2:
         return []
     form = say.number_form(max(check.runs.mean().abs().max() for check in found))
     table = {"Policy": verdict.ranked["policy"].to_list()}
     for check in found:
         means = check.runs.mean()
-        heading = "\n".join(part.capitalize() for part in check.variant.short_names)
+        runs = "1 run" if len(check.runs) == 1 else f"{len(check.runs):,} runs"
+        heading = f"{check.variant.heading}\n{runs}"
         table[heading] = [_text(means[policy], form) if policy in means else "not run" for policy in table["Policy"]]
     caption = (
-        f"{verdict.measure.title}. The first column is the comparison above, and the others are means of "
-        f"{len(found[-1].runs)} runs. Choosy customers take less from a worse list; the thesis's take whatever is "
-        "shown. Real ones are likely to lie between."
+        f"{verdict.measure.title}. The first column is the comparison above. "
+        "Choosy customers take less from a worse list; the thesis's take whatever is shown. "
+        "Real ones are likely to lie between."
     )
     return [Exhibit("With other kinds of customer", caption, pd.DataFrame(table))]
 
@@ -89,6 +93,7 @@ def comparison(results: Results) -> Exhibit:
     measure = say.measure(results, shown.iloc[0])
     form = say.number_form(shown[measure.metric].abs().max())
     metrics = {name: column for name, column in COLUMNS.items() if name in shown and shown[name].notna().any()}
+    metrics.pop(measure.metric, None)
     if (shown["mean_wait_days"] > 0).any():
         metrics = {"mean_wait_days": ("Mean wait, days", ",.1f")} | metrics
     metrics |= {name: (f"Mean {name[6:]} shown", ".4g") for name in results.metrics if name.startswith("shown_")}

@@ -25,6 +25,7 @@ class Verdict:
         self.metric = self.measure.metric
         self.keeps_base = not is_decisive(pick.difference(results, best, self.base), self.base[self.metric])
         self.choice = self.base if self.keeps_base else best
+        self.all_checks = checks_of(results)
         self.has_queues = bool(((self.cases["mean_wait_days"] > 0) | (self.cases["mean_waiting"] > 0)).any())
 
     def name(self, case: pd.Series) -> str:
@@ -75,7 +76,7 @@ class Verdict:
     def checks(self) -> list[Check]:
         """Those that the chosen policy ran in, beside another."""
         policy = self.choice["policy"]
-        return [check for check in checks_of(self.results) if policy in check.runs and len(check.runs.columns) > 1]
+        return [check for check in self.all_checks if policy in check.runs and len(check.runs.columns) > 1]
 
     @cached_property
     def upsets(self) -> list[tuple[Check, str]]:
@@ -139,4 +140,4 @@ class Verdict:
             yield f"{say.listed(absent)} could not be run in every case; the notes say why."
 
     def _was_left_out(self, policy: str) -> bool:
-        return any(policy not in check.runs for check in checks_of(self.results))
+        return any(policy not in check.runs for check in self.all_checks)

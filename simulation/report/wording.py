@@ -60,7 +60,7 @@ class Measure:
 
     @classmethod
     def of(cls, metric: str, lends: bool) -> Self:
-        takes = "loans" if lends else "sales"
+        takes = "loans" if lends else "units sold"
         return cls(
             metric,
             *{

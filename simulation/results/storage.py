@@ -23,6 +23,7 @@ TABLES = (
     "runs.csv",
     "summary.csv",
     "comparison.csv",
+    "checks.csv",
     "stock.parquet",
     "items.parquet",
     *(f"{log}.parquet" for log in LOGS),
@@ -39,6 +40,8 @@ def save(results: Results, logs: Mapping[str, Iterable[pa.Table]], folder: Folde
     folder.write("config.yaml", dump_yaml(results.config).encode())
     for name in ("runs", "summary", "comparison"):
         folder.write(f"{name}.csv", csv_bytes(getattr(results, name)))
+    if results.checks is not None:
+        folder.write("checks.csv", csv_bytes(results.checks))
     for name in ("stock", "items"):
         folder.write(f"{name}.parquet", getattr(results, name).to_parquet(index=False))
     for log, tables in logs.items():
@@ -64,8 +67,11 @@ def load(folder: str | os.PathLike[str]) -> Results:
         runs = read_csv(runs_file, manifest.columns)
     except (TypeError, ValueError) as error:
         raise InputError(f"{path / NAME} is damaged: it does not describe runs.csv ({error}). {CURE}") from None
+    checks = (
+        read_csv(_verified(path, "checks.csv", manifest), manifest.columns) if "checks.csv" in manifest.files else None
+    )
     stock, items = pd.read_parquet(stock_file), pd.read_parquet(items_file)
-    return Results(runs, stock, items, config, manifest.notes, partial(_read_log, path, manifest), path)
+    return Results(runs, stock, items, config, manifest.notes, partial(_read_log, path, manifest), path, checks)
 
 
 def _read_config(folder: Path, manifest: Manifest) -> dict[str, Any]:

@@ -18,9 +18,9 @@ class Variant(NamedTuple):
     demand: str
 
     @property
-    def short_names(self) -> list[str]:
-        customers = {"measured": "choosy", "thesis": "thesis's", "stated": "as set"}[self.customers]
-        return [customers] if self.demand == "stated" else [customers, self.demand]
+    def heading(self) -> str:
+        customers = {"measured": "Choosy", "thesis": "Thesis's", "stated": "As set"}[self.customers]
+        return customers if self.demand == "stated" else f"{customers}, {self.demand}"
 
     def __str__(self) -> str:
         customers = _CUSTOMERS_IN_WORDS[self.customers]
