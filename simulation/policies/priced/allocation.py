@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog, minimize
 from scipy.sparse import block_array, coo_array, diags_array, eye_array
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from simulation.compiled import Floats, Ints, kernel
 from simulation.engine.draws import splitmix
 from simulation.policies.priced.customers import Customers, best_list, or_one
 
+# Finding the libraries holds the loader's lock, which a service's planning thread must not do beside an import.
+THREADS = ThreadpoolController()
 # Up to this many variables the program is solved exactly.
 SMALL = 30_000
 # Fewer users than this are repeated while gains are blurred, so that there is something to average over.
@@ -74,7 +76,7 @@ class Allocation:
 
         limits = np.column_stack((lowest * scale, highest[free] * scale))
         options = {"maxfun": evaluations, "ftol": tolerance, "gtol": 0.0}
-        with threadpool_limits(1):
+        with THREADS.limit(limits=1, user_api="blas"):
             scaled = minimize(objective, start[free] * scale, (), "L-BFGS-B", True, bounds=limits, options=options).x
         prices[free] = np.clip(scaled / scale, lowest, highest[free])
         return prices
