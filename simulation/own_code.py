@@ -127,7 +127,7 @@ class Own:
     def _digest(self) -> bytes:
         """Of its attributes, its closure and its options, and of its globals if it is not importable."""
         file = io.BytesIO()
-        _Copier(file).dump((self.instance, self._options))
+        _Watcher(file).dump((self.instance, self._options))
         return hashlib.sha256(file.getbuffer()).digest()
 
     @property
@@ -217,6 +217,13 @@ class _Copier(CodePickler):
             return None
         self.shared.append(value)
         return len(self.shared) - 1
+
+
+class _Watcher(_Copier):
+    """Pickles to compare an object with itself later. The bytes of compiled code vary with who else refers to it."""
+
+    def persistent_id(self, value: Any) -> int | None:
+        return id(value) if inspect.iscode(value) else super().persistent_id(value)
 
 
 def _reduces(value: Any) -> bool:

@@ -472,6 +472,13 @@ def test_a_fuller_shelf_ends_loans_whose_return_was_not_recorded():
     assert (service.stock.shelf["i01"], service.stock.on_loan["i01"]) == (1, 1)
 
 
+def test_goods_that_are_sold_and_brought_back_were_never_on_loan():
+    service = Service(world({"stock": {"copies": 5}}), "hide")
+    service.record("served", "i01", "u0", copies=3)
+    service.record("returned", "i01", "u0", copies=2)
+    assert (service.stock.shelf["i01"], service.stock.on_loan["i01"]) == (4, 0)
+
+
 def test_only_the_latest_strangers_and_items_are_remembered(monkeypatch):
     monkeypatch.setattr(users_module, "MOST_STRANGERS", 5)
     monkeypatch.setattr(users_module, "MOST_HAD", 20)

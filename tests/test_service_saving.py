@@ -2,9 +2,11 @@
 
 import json
 import os
+import threading
 from collections import Counter, defaultdict
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from simulation import InputError, PolicyError, Service
@@ -106,6 +108,21 @@ def test_code_without_a_name_is_given_again(tmp_path):
     assert restarted(service, tmp_path, policy=last).rank("u0") == service.rank("u0")
     with pytest.raises(InputError, match="runs 'none'"):
         restarted(Service(world(), "hide"), tmp_path, policy=last)
+
+
+def test_code_that_only_reads_what_it_holds_is_saved(tmp_path):
+    class Weighs:
+        def __init__(self):
+            self.weights, self.lock = pd.Series(SCORES["u1"]), threading.Lock()
+
+        def rank(self, candidates, stock):
+            with self.lock:
+                return self.weights[list(candidates)].sort_values(kind="stable").index
+
+    for policy in (Weighs, Weighs(), lambda candidates, stock: sorted(candidates, key=SCORES["u1"].get)):
+        service = Service(world({"policies": {"mine": policy}, "stock.copies": 99}))
+        trade(service, 0, 3)
+        assert restarted(service, tmp_path, policy=policy).rank("u0") == service.rank("u0")
 
 
 def counting():

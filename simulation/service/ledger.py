@@ -45,7 +45,7 @@ class Ledger:
             if stock.lends:
                 self._lend(item, user_id, now)
         elif kind == kinds.RETURNED:
-            since = self._take_back(item, user_id, now)
+            since = self._take_back(item, user_id, copies, now)
         elif kind == kinds.DELIVERED:
             ordered = min(shelf["on_order"], copies)
             self._notice(item, copies - ordered)
@@ -125,7 +125,7 @@ class Ledger:
         del self._borrowers[item][at]
         return self._starts[item].pop(at)
 
-    def _take_back(self, item: int, user: str | None, now: int) -> int:
+    def _take_back(self, item: int, user: str | None, copies: int, now: int) -> int:
         """End the user's oldest loan, or else one that was never recorded, or else anyone's. Returns its start."""
         shelf, borrowers = self._stock.shelves[item], self._borrowers[item]
         if user in borrowers:
@@ -136,7 +136,7 @@ class Ledger:
         if all_known:
             self.owned[item] += 1
             self._notice(item, 1)
-        self._count(self._state, item, 1, now)  # The return takes it off again.
+        self._count(self._state, item, copies, now)  # The return takes it off again.
         return now
 
     def _reconcile(self, items: Ints, on_shelf: Ints) -> None:

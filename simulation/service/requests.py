@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simulation.compiled import ArrayOf, Floats, Int32s, Ints, Struct, kernel
+from simulation.compiled import ArrayOf, Floats, Ints, Struct, kernel
 from simulation.data.dataset import Candidates
 from simulation.engine.state import Table
 from simulation.scenario import Scenario
@@ -76,13 +76,15 @@ class Requests:
 
     def sample(self, visits: int) -> Sample:
         ring, table = self.ring, self.ring.table
-        lengths = ring.lengths.copy()
+        lengths = ring.lengths[: ring.count + 1].copy()
         lengths[ring.count % self._rows] = 0
         used = (np.arange(ring.width) < lengths[:, None]).ravel()
-        items: Int32s = table.items[used].view(np.int32)
-        appetites = table.appetites[used] if len(table.appetites) else table.appetites
+        items, gains, appetites = (
+            values[: len(used)][used] if len(values) else values
+            for values in (table.items, table.gains, table.appetites)
+        )
         offsets = np.append(0, lengths[lengths > 0].cumsum())
-        return Sample(offsets, items, table.gains[used], appetites, self.share(visits))
+        return Sample(offsets, items.view(np.int32), gains, appetites, self.share(visits))
 
     def get_state(self) -> dict[str, Any]:
         ring, rows = self.ring, min(self.ring.count, self._rows)
