@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from simulation import InputError, PolicyError, Service
-from tests.test_service import SCORES, trade
-from tests.worlds import ROOT, saved, world
+from simulation.policies.agent.interface import COLUMNS
+from tests.test_service import MEASURED, SCORES, trade
+from tests.worlds import BUILT_IN, ROOT, saved, world
 
 STORED = ROOT / "tests/stored/service-1"
 
@@ -90,6 +91,32 @@ def test_a_policy_of_ones_own_goes_on_where_it_was(policy, tmp_path):
     service = Service(world({"policies": {"mine": policy}, "stock.copies": 99}))
     trade(service, 0, 1)
     assert trade(restarted(service, tmp_path), 1, 2) == trade(service, 1, 2)
+
+
+class Explores:
+    """An agent that moves on by one candidate at each visit."""
+
+    def __init__(self):
+        self.visits, self.seen = 0, None
+
+    def act(self, observation):
+        self.visits, self.seen = self.visits + 1, observation
+        return np.roll(np.arange(len(observation)), self.visits)
+
+    def get_state(self):
+        return self.visits
+
+    def set_state(self, state):
+        self.visits = state
+
+
+def test_an_agent_goes_on_where_it_was_with_new_items_and_after_the_configs_days(tmp_path):
+    service = Service(world({"policies": {"agent": {"act": Explores}}, "objective": "served", "stock.copies": 99}))
+    service.update(shelf={"new": 7})
+    assert service.rank("u0", 25, scores={"new": 1}) == ["new"]
+    seen = dict(zip(COLUMNS, service._shop.ranker.instance.seen[0], strict=True))
+    assert (seen["on_shelf"], seen["reward"], seen["time_left"]) == (7, 1, 0.75)
+    assert trade(restarted(service, tmp_path), 25, 1) == trade(service, 25, 1)
 
 
 def test_a_policy_beside_the_config_is_found_from_any_folder(tmp_path):
@@ -195,3 +222,30 @@ def test_other_files_are_refused(tmp_path):
         np.savez(tmp_path / "other.npz", state=state)
         with pytest.raises(InputError, match=message):
             Service.load(tmp_path / "other.npz")
+
+
+def answers(service):
+    """What a service knows, without moving it on."""
+    users = ("u0", "u4", "u9", "stranger", None)
+    lists = [service.rank(user, shown=False, scores=own) for user in users for own in (None, SCORES["u2"] | {"new": 1})]
+    return {"time": service.time, "lists": lists} | {name: dict(counts) for name, counts in vars(service.stock).items()}
+
+
+@pytest.mark.parametrize("label", ["priced", "dual", "both"])
+def test_format_1_opens_whole(label, tmp_path):
+    service = Service.load(STORED / f"{label}.state")
+    assert answers(service) == json.loads((STORED / f"{label}.json").read_text("utf-8"))
+    service.update(shelf=dict.fromkeys(SCORES["u0"], 9))
+    assert trade(restarted(service, tmp_path), 30, 2) == trade(service, 30, 2)
+
+
+def store_samples(folder):
+    """How `STORED` was made. A new format gets a new folder, and the old one stays as it is."""
+    for label in ("priced", "dual", "both"):
+        keys = {"policies": {label: BUILT_IN[label]}, "days": 3, "choice.repeat": False, "stock.copies": 3, **MEASURED}
+        service = Service(world(keys), background=False)
+        service.update(shelf={"new": 2})
+        trade(service, 0, 4, scores={user: own | {"new": 1} for user, own in SCORES.items()}, loan_days=2)
+        service.record("queued", service.rank("stranger")[0], "stranger")
+        service.save(folder / f"{label}.state")
+        (folder / f"{label}.json").write_text(json.dumps(answers(service)), "utf-8")

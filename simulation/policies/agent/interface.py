@@ -59,6 +59,10 @@ class Interface:
         self._observation, self._scores = buffers.observation, buffers.scores
         self._observe, self._list, self._earned = _entry(observe, int), _entry(list_by_score), _entry(earned)
 
+    def on_items(self, scenario: Scenario) -> None:
+        if scenario.rewards is not None:
+            self._buffers.rewards = scenario.rewards
+
     def observe(self, now: int) -> NDArray[np.float32]:
         """The visit in hand."""
         self._observe(self._state, self._buffers, now)
@@ -93,7 +97,8 @@ def _entry(function: Kernel, *more: type) -> Callable[..., Any]:
 @kernel
 def observe(state: State, own: Buffers, now: int) -> None:
     visit, table, shelves, rows = state.visit, state.table, state.stock.shelves, own.observation
-    count, time_left = min(visit.in_play, len(rows)), 1 - now / state.end
+    # A live service outlasts the config's days, and then counts them down again.
+    count, time_left = min(visit.in_play, len(rows)), 1 - (now if now <= state.end else now % state.end) / state.end
     for place in range(count):
         item, slot = visit.items[place], visit.slots[place]
         shelf, gain = shelves[item], table.gains[slot]

@@ -34,7 +34,7 @@ class Agent(Policy):
         from simulation.policies.own import hand_over
 
         label = shop.setup.label
-        own = Own(f"Policy '{label}'", shop.setup.code[f"policies.{label}.act"], self.options, "act")
+        own = Own(f"Policy '{label}'", shop.setup.code[f"policies.{label}.act"], self.options, "act", shop.is_live)
         interface = Interface(shop, self.min_score)
 
         def rank_in_python(user: int, now: int) -> int:
@@ -44,4 +44,12 @@ class Agent(Policy):
                 cause = f"returned an action that {error}" if isinstance(error, BadAction) else error
                 raise own.failure(shop.describe_visit(now), cause) from error
 
-        return Ranker(rank=hand_over, rank_in_python=rank_in_python, observe=own.observe, instance=own.instance)
+        return Ranker(
+            rank=hand_over,
+            rank_in_python=rank_in_python,
+            observe=own.observe,
+            instance=own.instance,
+            on_items=lambda: interface.on_items(shop.scenario),
+            get_state=own.get_state,
+            set_state=own.set_state,
+        )
