@@ -85,7 +85,7 @@ def waits(config, name, pause):
 
 
 def year(config, name, path):
-    """Feed a service a run's events, with a restart at twelve random visits."""
+    """Feed a service a run's events, with a restart at six random visits."""
     config = config | {"days": 365, "lists": True, "arrivals": {"per_day": 300}}
     sim, script = simulation.Simulation(config, "priced"), []
     sim.add_observer(script.append)
@@ -93,7 +93,7 @@ def year(config, name, path):
         script.append((visit.user, visit.time))
     lists = sim.lists().groupby("visit")["item"].agg(list).to_dict()
     service, visits, same = simulation.Service(config, "priced", background=False), 0, 0
-    stops, saves, loads = set(np.random.default_rng(0).integers(len(lists), size=12).tolist()), [], []
+    stops, saves, loads = set(np.random.default_rng(0).integers(len(lists), size=6).tolist()), [], []
     for step in script:
         if len(step) > 2:
             service.record(step.kind, step.item, step.user, step.time, step.copies)

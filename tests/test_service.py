@@ -103,6 +103,15 @@ def test_lists_are_full_distinct_and_repeatable(label):
     assert config["data"]["scores"].equals(before)
 
 
+def test_a_retrained_config_is_served_from_its_whole_history(tmp_path):
+    config = world({"data": {"synthetic": {"users": 40, "items": 60, "ratings_per_user": 12}}, **MEASURED})
+    service = Service(
+        config, "hide", {"recommender.retrain_days": 5, "recommender.history_share": 0.5, "choice.drift": 0.1}
+    )
+    service.save(tmp_path / "state")
+    assert Service.load(tmp_path / "state").rank("3") == Service(config, "hide").rank("3")
+
+
 def test_whole_floats_are_ids():
     service = Service({"data": {"scores": table("user item score", (7, 1, 2), (7, 2, 1))}, "policies": {"none": {}}})
     assert service.rank(7.0, exclude=[np.float64(1)]) == service.rank(7, exclude=[1]) == ["2"]

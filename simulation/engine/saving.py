@@ -33,7 +33,7 @@ def restore(struct: Struct, values: dict[str, Any]) -> None:
             for field in value.dtype.names:
                 rows[field] = value[field]
             setattr(struct, name, rows)
-        else:
+        elif np.size(held) <= np.size(value):  # Else it is scratch, of which kernels have come to need more.
             setattr(struct, name, value)
 
 

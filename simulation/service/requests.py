@@ -79,10 +79,8 @@ class Requests:
         lengths = ring.lengths[: ring.count + 1].copy()
         lengths[ring.count % self._rows] = 0
         used = (np.arange(ring.width) < lengths[:, None]).ravel()
-        items, gains, appetites = (
-            values[: len(used)][used] if len(values) else values
-            for values in (table.items, table.gains, table.appetites)
-        )
+        by_slot: list[Any] = [table.items, table.gains, table.appetites]
+        items, gains, appetites = (values[: len(used)][used] if len(values) else values for values in by_slot)
         offsets = np.append(0, lengths[lengths > 0].cumsum())
         return Sample(offsets, items.view(np.int32), gains, appetites, self.share(visits))
 

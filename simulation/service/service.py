@@ -17,7 +17,7 @@ import pandas as pd
 
 from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.compiled import Floats, Ints
-from simulation.config import ConfigLike
+from simulation.config import ConfigLike, load_config
 from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
 from simulation.engine.setup import Setup
 from simulation.engine.shop import as_id
@@ -62,7 +62,7 @@ class Service:
         season: bool = True,
         background: bool = True,
     ) -> None:
-        self._open(for_service(set_up(config, policy, overrides)), season, background)
+        self._open(set_up(for_service(load_config(config, overrides)), policy, None), season, background)
 
     def _open(self, setup: Setup, season: bool, background: bool) -> None:
         self._shop = LiveShop(setup, season, background)

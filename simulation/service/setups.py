@@ -1,13 +1,12 @@
 """A service's config and data as plain values and arrays, so that loading needs none of the files that it came from."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from simulation.config import load_config
+from simulation.config import Config, load_config
 from simulation.config.export import exported, standalone
 from simulation.config.fields import is_frame
 from simulation.engine.saving import as_fields, from_fields
@@ -20,16 +19,14 @@ from simulation.scenario.market import Market
 # In a saved config these stand for a table that has been read, and for code that has no import path.
 TABLE, CODE = "<table>", "<code>"
 # Keys that have no bearing on a service once its data is read.
-UNUSED = "recommender processes metrics sweep tune plan fit evaluate".split()
+UNUSED = "recommender processes metrics bound checks events lists sweep tune plan fit evaluate".split()
 
 
-def for_service(setup: Setup) -> Setup:
-    """Real customers choose, so a choice model of the user's own is never called. Policies see `sample`'s chances."""
-    config = setup.scenario.config
-    if not config.choice.is_own:
-        return setup
-    choice = config.choice.model_copy(update={"model": "sample", "options": {}})
-    return replace(setup, scenario=replace(setup.scenario, config=config.model_copy(update={"choice": choice})))
+def for_service(config: Config) -> Config:
+    """Without what only stands in for the real world: a simulated retraining, and the user's own choice model."""
+    choice = {"drift": None} | ({"model": "sample", "options": {}} if config.choice.is_own else {})
+    recommender = config.recommender.model_copy(update=dict.fromkeys(("retrain_days", "new_slots", "history_share")))
+    return config.model_copy(update={"choice": config.choice.model_copy(update=choice), "recommender": recommender})
 
 
 def plain_setup(scenario: Scenario, label: str) -> dict[str, Any]:
