@@ -1,0 +1,193 @@
+"""From a library's exports, as they are, to what it should buy."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simulation
+from benchmarks import replay
+from benchmarks.loan_logs import generate, title
+from simulation import InputError
+from simulation.config import load_config
+from simulation.studies.fit.reading import read_export
+from simulation.studies.inventory.promise import caution_after, promised
+from simulation.studies.inventory.queueing import Demand, Margins
+from simulation.studies.inventory.replay import least_stock, replayed
+from tests.test_fit import config_of, estimated
+from tests.test_studies import erlang_b
+from tests.worlds import ROOT, table
+
+TITLES = {
+    "hit": {"per_day": 4, "copies": 40, "days": (320, 365)},
+    "lost": {"per_day": 1, "copies": 12, "lost_on": (50, 120, 200, 260)},
+    "short": {"per_day": 3, "copies": 20, "mean_loan": 2},
+    "long": {"per_day": 0.8, "copies": 40, "mean_loan": 60},
+    "dead": {"per_day": 1, "copies": 20, "days": (0, 280)},
+    "chairs": {"per_day": 6, "copies": 120, "mean_loan": 4, "group": 12},
+}
+
+
+def library(holds=False, **titles):
+    """Sixty usual titles, and these. Returns the log and the truth."""
+    usual = {f"B{at}": {"per_day": 0.05 + at / 200, "copies": 8} for at in range(60)}
+    everything = usual | titles
+    log = pd.concat(title(seed, item, holds=holds, **keys) for seed, (item, keys) in enumerate(everything.items()))
+    return log, pd.DataFrame(everything).T[["per_day", "copies"]].astype(float).rename_axis("item").reset_index()
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    return simulation.plan(config_of(*library(**TITLES)))
+
+
+def test_each_kind_of_title_gets_its_own_demand_and_loan(mixed):
+    demand = mixed.tables["demand"].set_index("item")
+    for item in ("hit", "lost", "short", "long", "chairs"):
+        assert demand["per_day"][item] == pytest.approx(TITLES[item]["per_day"], rel=0.2), item
+        assert demand["mean_loan"][item] == pytest.approx(TITLES[item].get("mean_loan", 14), rel=0.2), item
+    assert demand["per_day"]["dead"] < 0.1 and demand["never_returned"]["lost"] == 4
+    assert demand["peakedness"]["chairs"] > 5 and demand["peakedness"]["hit"] < 2
+
+
+def test_the_default_buys_only_and_for_the_right_titles(mixed):
+    plan, weed = (mixed.tables[name].set_index("item") for name in ("plan", "weed"))
+    assert plan["change"].min() == 0 and set(plan.index[:3]) == {"hit", "lost", "long"}
+    assert plan["today"]["lost"] == 8 and plan["change"]["dead"] == 0 and "hit" not in weed.index
+    assert "4 never came back" in plan["reason"]["lost"] and "None on the shelf for" in plan["reason"]["lost"]
+    assert mixed.findings[0].startswith(f"Buy {plan['change'].sum()} copies") and "backtest" in mixed.findings[1]
+    assert mixed.tables["budget_curve"][["outlay", "more_a_year"]].diff().min().min() >= 0
+
+
+def test_spend_keep_and_outlay(mixed):
+    config = mixed.config | {"stock": mixed.config["stock"] | {"copies": mixed.tables["copies"]}}
+    costs = mixed.tables["copies"][["item"]].assign(cost=20.0)
+    spent = simulation.plan(config, {"plan.spend": 210, "data.items": costs})
+    assert spent.tables["plan"]["change"].clip(lower=0).sum() == spent.tables["plan"]["change"].sum() == 10
+    assert "for an outlay of 200.00" in spent.findings[0]
+    ideal, kept = (simulation.plan(config, {"plan": {"served_share": 0.96, "keep": keep}}) for keep in (False, True))
+    assert ideal.tables["plan"]["change"].min() < 0 == kept.tables["plan"]["change"].min()
+    assert ideal.tables["verification"]["outlay"][1] == ideal.tables["plan"]["change"].clip(lower=0).sum()
+    assert kept.tables["verification"]["fill_rate"][1] == pytest.approx(0.96, abs=0.003)
+    with pytest.raises(InputError, match="people wait"):
+        simulation.plan(config, {"plan.mean_wait_days": 2})
+
+
+def test_holds_are_demand_when_placed_and_a_wait_can_be_the_target():
+    log, truth = library(holds=True, queue={"per_day": 1, "copies": 6})
+    study = simulation.plan(config_of(log, truth), {"plan": {"mean_wait_days": 0.5, "keep": True}})
+    first = study.tables["plan"].iloc[0]
+    assert log.query("item == 'queue'")["time"].count() < 200
+    assert first["item"] == "queue" and first["demand_per_day"] == pytest.approx(1, rel=0.2) and first["copies"] > 14
+    assert 0.25 < study.tables["verification"]["mean_wait_days"][1] <= 0.5 and "on hold first" in first["reason"]
+
+
+@pytest.mark.parametrize("unit", ["min", "D"])
+def test_without_dates_of_holds_a_title_that_is_always_out_is_said_to_be_unknown(unit):
+    log, truth = library()
+    queue = title(1, "queue", 1, 6, holds=True).dropna(subset="time").drop(columns="requested")
+    log = pd.concat([log, queue]).assign(
+        time=lambda x: x["time"].dt.floor(unit), returned=lambda x: x["returned"].dt.floor(unit)
+    )
+    study = simulation.plan(config_of(log, pd.concat([truth, table("item copies", ("queue", 6))])))
+    demand, first = study.tables["demand"].set_index("item"), study.tables["plan"].iloc[0]
+    assert demand.index[demand["at_least"] > 0].tolist() == ["queue"]
+    assert len(queue) / 365 <= demand["per_day"]["queue"] < 1.2
+    assert (
+        first["item"] == "queue" and "unknown and at least" in first["reason"] and "unknown" in " ".join(study.findings)
+    )
+
+
+def test_a_season_is_expected_again():
+    log = generate(1, items=100, days=830, mean_loan=0.01)[0]
+    is_summer = log["time"].dt.month.between(4, 8)
+    _, fitted, demand = estimated(log[is_summer | (np.arange(len(log)) % 3 == 0)].query("time < '2026-04-01'"), None)
+    assert demand.sum() == pytest.approx(40, rel=0.15) and fitted.forecast.season > 2
+
+
+def test_loans_by_copy_with_renewals_and_a_stock_that_changed():
+    stock = table(
+        "copy item status acquired",
+        ("c1", "saw", "", "2023-06-01"),
+        ("c2", "saw", "Withdrawn", "2023-06-01"),
+        ("c3", "saw", "", "2024-01-20"),
+        ("c4", "axe", "Lost", "2023-06-01"),
+    )
+    log = table(
+        "user copy time returned renewal",
+        ("u1", "c1", "2024-01-01 12:00", "2024-01-08 12:00", "no"),
+        ("u1", "c1", "2024-01-08 12:00", "2024-01-25 12:00", "yes"),
+        ("u2", "c2", "2024-01-03 12:00", "2024-01-05 12:00", "no"),
+        ("u3", "c4", "2024-01-11 12:00", None, "no"),
+        ("u2", "c3", "2024-01-30 12:00", "2024-01-31 12:00", "no"),
+    )
+    config = {"data": {"log": log}, "stock": {"copies": stock}}
+    rows = read_export(load_config(config)).log.rows
+    assert list(zip(rows.starts, rows.ends, strict=True)) == [(0.5, 24.5), (2.5, 4.5), (10.5, np.inf), (29.5, 30.5)]
+    study = simulation.plan(config)
+    demand = study.tables["demand"].set_index("item")
+    # The saws were both out from the 3rd, one was withdrawn on its return, and the next came on the 20th.
+    assert demand["recent_days_out"]["saw"] == 16 and demand["never_returned"].to_dict() == {"saw": 0, "axe": 1}
+    assert study.tables["plan"].set_index("item")["today"].to_dict() == {"saw": 2, "axe": 0}
+
+
+@pytest.mark.parametrize("users", [None, ["Staff", "Student"]])
+def test_a_log_without_people_fits_plans_and_runs(users, tmp_path):
+    log, truth = generate(8, items=30, days=120)
+    log = log.assign(user=np.resize(users, len(log))) if users else log.drop(columns="user")
+    assert "names no people" in simulation.fit(config_of(log, truth), out=tmp_path / "fit").findings[-1]
+    simulation.plan(tmp_path / "fit/fitted.yaml", out=tmp_path / "plan")
+    assert simulation.run(tmp_path / "plan/planned.yaml").summary["fill_rate"].item() > 0.9
+
+
+def test_loans_without_returns_are_not_taken_for_sales():
+    log = generate(9, items=20, days=60)[0].drop(columns="returned").rename(columns={"time": "Borrowed"})
+    with pytest.raises(InputError, match="'Borrowed' suggests loans"):
+        simulation.plan(config_of(log, None))
+    assert simulation.plan(config_of(log, None), {"stock.loan_days": 14}).config["stock"]["loan_days"]
+    assert "loan_days" not in simulation.plan(config_of(log, None), {"fit.sales": True}).config["stock"]
+
+
+def test_the_shipped_example_gives_one_list_with_or_without_a_fit_first(shelfsim, here):
+    config = ROOT / "configs/library/library.yaml"
+    assert shelfsim("plan", config, "--out", "at-once")[0] == shelfsim("fit", config, "--out", "fitted")[0] == 0
+    status, printed = shelfsim("plan", "fitted/fitted.yaml", "--out", "after")
+    assert status == 0 and "cannot know of seasons" in printed
+    pd.testing.assert_frame_equal(*(pd.read_csv(here / name / "plan.csv") for name in ("at-once", "after")))
+
+
+def test_a_replay_worked_on_paper():
+    demands = np.zeros(4, np.int32), np.array([0.0, 1, 2, 5]), np.array([3.0, 3, 3, 1])
+    lost, queued = (replayed(*demands, queues) for queues in (False, True))
+    assert [lost(np.array([copies])) for copies in range(4)] == [0, 0.5, 0.75, 1]
+    assert [queued(np.array([copies])) for copies in range(4)] == [0, 0.25, 0.75, 1]
+    assert least_stock(lambda setting: np.ceil([setting]), lost, 0.75) == 2
+
+
+def test_the_mean_wait_is_erlang_cs():
+    margins = Margins.for_loans(Demand.steady(np.array([1.5])), np.array([2.0]), 1e4, np.ones(1))
+    waits = erlang_b(4, 3) / (1 - 3 / 4 * (1 - erlang_b(4, 3)))
+    assert margins.served(np.array([4])).item() == pytest.approx(1.5 * (1 - waits))
+    assert margins.waiting(np.array([4])).item() == pytest.approx(1.5 * waits * 2 / (4 - 3), rel=1e-3)
+
+
+def test_promises_allow_for_earlier_misses_but_not_for_luck():
+    caution = caution_after(np.full(99, 0.9), np.full(99, 0.8))
+    assert promised(0.9, caution) == pytest.approx(0.8, abs=0.002)
+    assert caution_after(np.full(9, 0.9), np.full(9, 0.99)) == 1
+
+
+@pytest.mark.slow
+def test_the_promise_is_kept_on_a_real_log(real_data):
+    log = replay.tool_library(real_data / "tool-library")
+    served = [replay.judged(log, date)["served"] for date in replay.TOOL_DATES]
+    assert np.mean(served) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.slow
+def test_real_exports_give_lists_that_are_not_absurd(real_data):
+    tools, sakila = real_data / "tool-library", real_data / "sakila"
+    data = {"log": str(tools / "loans-*.csv"), "columns": {"item": "Item Type"}}
+    plan = simulation.plan({"data": data, "stock": {"copies": tools / "inventory.csv"}}).tables["plan"]
+    assert 0 < plan["change"].max() < 10 and plan["today"].sum() < 7294 - 3004
+    study = simulation.plan({"data": {"log": sakila / "rental.csv"}, "stock": {"copies": sakila / "inventory.csv"}})
+    assert study.tables["verification"]["fill_rate"][0] < 0.8 and len(study.tables["branches"]) == 2
