@@ -35,6 +35,8 @@ class Study:
     """A config that is ready to run, if the study recommends one."""
     excerpts: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Short tables for the report."""
+    support: dict[str, list[str]] = field(default_factory=dict)
+    """Those of the findings that the report sets apart, by heading."""
     folder: Path | None = None
 
     def saved(self, folder: Folder | None, config_name: str = "") -> Self:
@@ -70,7 +72,9 @@ class Study:
         exhibits = [Exhibit("In figures", "", _as_text(self.headline))] if len(self.headline) else []
         contents = images | {name: _as_text(table) for name, table in self.excerpts.items()}
         exhibits += [Exhibit(*caption, contents[name]) for name, caption in self.captions.items() if name in contents]
-        return Page(self.title, self.findings, exhibits, assumptions, notes)
+        support = {heading: lines for heading, lines in self.support.items() if lines}
+        main = [finding for finding in self.findings if not any(finding in lines for lines in support.values())]
+        return Page(self.title, main, exhibits, assumptions, notes, support=support)
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, [self.title, *self.findings]))

@@ -77,7 +77,9 @@ def backtest(log: Log, calendar: Calendar, horizon: float, patience: float, date
             needs = pd.Series({name: least_stock(rule, served, share) for name, rule in _rules(past, fitted)}).dropna()
             best = needs.idxmin() if len(needs) else None
             row = {"date": log.when(date), "asked": promise, "promised": float(promised(expected, caution))}
-            promises.append(row | {"served": share, "copies": count, "best_rule": best, "rule_copies": needs.min()})
+            promises.append(
+                row | {"served": share, "copies": count, "best_rule": best, "rule_copies": np.ceil(needs.min())}
+            )
             if promise == MAIN_PROMISE:
                 replays.append((date, expected, share))
         items = _forecasts(log, past, fitted, margins, calendar, horizon)[seen]

@@ -36,7 +36,15 @@ class Fitted:
     tables: dict[str, pd.DataFrame]
     config: Config
     """With the fitted demand in all, of which lists bring what the config's own rate gives them."""
-    findings: list[str]
+    verdict: str
+    estimates: list[str]
+    doubts: list[str]
+
+
+def refuse_retraining(config: Config, command: str) -> None:
+    if config.recommender.retrain_days:
+        problem = f"changes the lists during a run, but {command} works from fixed ones. Remove it."
+        raise config.error("recommender.retrain_days", problem)
 
 
 def fit_log(config: Config, say: Callable[[str], None]) -> Fitted:
@@ -62,8 +70,8 @@ def fit_log(config: Config, say: Callable[[str], None]) -> Fitted:
     open_share = float(calendar.passed(log.days) - calendar.passed(log.days - recent)) / recent
     found["open_days"] = int(np.clip(round(YEAR * open_share), 1, YEAR))
     ready = _config(config, export, estimate, tables).changed({"fit": {"horizon_days": horizon, "found": found}})
-    told = [verdict, *findings.estimates(log, estimate, horizon), *findings.accuracy(tested), *doubts]
-    return Fitted(export, estimate, tested, today, tables, ready, told)
+    told = [*findings.estimates(log, estimate, horizon), *findings.accuracy(tested)]
+    return Fitted(export, estimate, tested, today, tables, ready, verdict, told, doubts)
 
 
 def _today(config: Config, log: Log, estimate: Estimate) -> Wholes:

@@ -106,9 +106,9 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
                 *past, unborn(sample[there], then), _traits(sampled, edges[then])[there], prior, horizon, year
             )
             seen, seen_for = (each[there, then:stop].sum(axis=1) for each in (counts, days))
-            trials.append(
-                _Trial(there, signs, seen, seen_for, level.between(then, stop) / level.ahead(then, stop - then))
-            )
+            # Once a year is known, a season that could not be foreseen before is no guide to the errors to come.
+            surprise = 1 if then <= year < now - 1 else level.between(then, stop) / level.ahead(then, stop - then)
+            trials.append(_Trial(there, signs, seen, seen_for, surprise))
     lessons = _Lessons(trials)
 
     prior, ahead = _prior(counts, days), level.ahead(now, horizon)

@@ -43,11 +43,13 @@ def fit(
     config = load_config(config, overrides).changed({"sweep": {}})
     if config.data.log is None:
         raise config.error("data.log", "is needed: a table of user, item, time and, if known, returned.")
+    fits.refuse_retraining(config, "fit")
     cases = [Case(label, {}, config) for label in config.policies]
     with session("fit", config, cases, FILES, out, overwrite, workers, progress) as opened:
         fitted = fits.fit_log(config, opened.say)
         log, tested, ready = fitted.export.log, fitted.backtest, fitted.config
-        tables, findings, notes = dict(fitted.tables), list(fitted.findings), list(fitted.export.notes)
+        tables, notes = dict(fitted.tables), list(fitted.export.notes)
+        findings = [fitted.verdict, *fitted.estimates, *fitted.doubts]
         excerpts, figures, headline = {}, {}, pd.DataFrame()
         if tested is not None:
             headline = tested.promises[tested.promises["asked"] == MAIN_PROMISE].drop(columns="asked")
@@ -72,6 +74,7 @@ def fit(
             notes,
             standalone(ready, given_only=True),
             excerpts,
+            {"What the log shows": fitted.estimates, "Doubts": fitted.doubts},
         ).saved(opened.folder, "fitted.yaml")
 
 

@@ -87,7 +87,7 @@ def _history(shelf: dict[Any, Any], noun: str) -> list[str]:
     if count("recent_holds"):
         parts.append(f"{count('recent_holds'):,} on hold first")
     if count("never_returned"):
-        parts.append(f"{count('never_returned'):,} never came back")
+        parts.append(f"{count('never_returned'):,} never came back, in the whole log")
     if count("at_least"):
         parts.append(f"nearly always out, so its demand is unknown and at least its {noun}")
     return parts

@@ -10,7 +10,7 @@ from simulation.config import Config, ConfigLike, load_config
 from simulation.config.export import standalone
 from simulation.config.plan import Plan
 from simulation.config.sweep import Case
-from simulation.errors import suggest
+from simulation.errors import InputError, suggest
 from simulation.experiment.session import Out, Session, session
 from simulation.report import stock_figures
 from simulation.report.assumptions import assumptions
@@ -18,6 +18,7 @@ from simulation.report.study import Study, written
 from simulation.studies.fit import fitted as fits
 from simulation.studies.plan import branches, findings
 from simulation.studies.plan.choosing import Choice, budget_curve, choose
+from simulation.studies.plan.excerpts import excerpts
 from simulation.studies.plan.forecasted import Forecasted
 from simulation.studies.plan.lists import plan_table, weed_table
 from simulation.studies.plan.simulated import Simulated
@@ -25,7 +26,6 @@ from simulation.studies.plan.situation import Situation
 
 TABLES = ("plan", "weed", "moves", "branches", "verification", "budget_curve")
 FILES = (*(f"{name}.csv" for name in TABLES), "planned.yaml", "plan.png", "report.html")
-SHOWN = 20
 CAPTIONS = {
     "buy": ("What to buy", "Those that bring most. plan.csv has every item."),
     "plan": ("What each further sum brings", "The curve is for demand as it is when nothing runs out."),
@@ -50,6 +50,7 @@ def plan(
     label = (config.plan or Plan()).policy or next(iter(config.policies))
     if label not in config.policies:
         raise config.error("plan.policy", f"is '{label}', which is no policy. {suggest(label, config.policies)}")
+    fits.refuse_retraining(config, "plan")
     restock = config.stock.restock
     if restock and (restock.quantity or not restock.every_days):
         raise config.error(
@@ -57,7 +58,7 @@ def plan(
         )
     files = (*FILES, *fits.FILES) if _needs_a_fit(config) else FILES
     with session("plan", config, [Case(label, {}, config)], files, out, overwrite, workers, progress) as opened:
-        fitted = fits.fit_log(config, opened.say) if _needs_a_fit(config) else None
+        fitted = _fit(config, opened) if _needs_a_fit(config) else None
         situation, notes = _situation(config, fitted, label, opened)
         return _study(situation, choose(situation), fitted, notes).saved(opened.folder, "planned.yaml")
 
@@ -68,6 +69,15 @@ def _needs_a_fit(config: Config) -> bool:
     return config.data.log is not None and not (
         stated or config.states("arrivals.per_day") or config.states("arrivals.file")
     )
+
+
+def _fit(config: Config, opened: Session) -> fits.Fitted:
+    try:
+        return fits.fit_log(config, opened.say)
+    except InputError as error:
+        if "found no time column" not in str(error):
+            raise
+        raise InputError(f"{error} Without dates, state arrivals.per_day, or a buy list would be invented.") from None
 
 
 def _situation(config: Config, fitted: fits.Fitted | None, label: str, opened: Session) -> tuple[Situation, list[str]]:
@@ -90,17 +100,15 @@ def _study(situation: Situation, choice: Choice, fitted: fits.Fitted | None, not
     config, copies = situation.config, choice.copies
     table, verification = plan_table(situation, copies), _verification(situation, copies)
     tables = {"plan": table, "verification": verification, "budget_curve": budget_curve(situation, choice.order)}
-    bought = table[table["change"] > 0].rename(columns={"change": "buy"})
-    excerpts = {"buy": bought.filter(["title", "item", "branch", "today", "buy", "outlay", "reason"])}
     told = [findings.decision(situation, choice, verification)]
     weeds = weed_table(situation, copies) if situation.stock_is_known and situation.noun == "loans" else None
     advice = list(findings.advice(situation, choice, weeds))
     if "branch" in table:
-        tables["branches"] = excerpts["branches"] = branches.by_branch(situation, copies)
-        tables["moves"] = excerpts["moves"] = branches.moves(situation)
+        tables["branches"] = branches.by_branch(situation, copies)
+        tables["moves"] = branches.moves(situation)
         advice += findings.branches(situation, tables["moves"], situation.pooled_fill_rate())
     if weeds is not None:
-        tables["weed"], excerpts["weed"] = weeds, weeds.filter(["title", "item", "branch", "today", "idle", "reason"])
+        tables["weed"] = weeds
     verdict, *grounds = situation.grounds(copies)
     marks = {"today": situation.today, "plan": copies}
     if situation.options.buys_only and (choice.stop != copies).any():
@@ -126,7 +134,8 @@ def _study(situation: Situation, choice: Choice, fitted: fits.Fitted | None, not
         list(assumptions(written(standalone(config), tables))) if isinstance(situation, Simulated) else [],
         notes,
         standalone(planned, given_only=True),
-        {name: each.head(SHOWN).dropna(axis=1, how="all") for name, each in excerpts.items() if len(each)},
+        excerpts(tables),
+        {"What else to know": advice, "What it rests on": grounds},
     )
 
 

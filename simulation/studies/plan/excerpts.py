@@ -1,0 +1,37 @@
+"""A plan's tables as the report shows them: short, and with each line's reason under its name."""
+
+import pandas as pd
+
+SHOWN = 20
+HEADINGS = {
+    "change": "buy",
+    "gain_a_year": "gain a year",
+    "fill_rate_today": "served today",
+    "fill_rate": "with the plan",
+    "demand_per_day": "demand a day",
+}
+COLUMNS = {
+    "plan": ["branch", "today", "change", "outlay"],
+    "weed": ["branch", "today", "idle"],
+    "moves": ["from", "to", "copies", "gain_a_year"],
+}
+
+
+def excerpts(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """By the names of their captions."""
+    tables = tables | {"plan": tables["plan"][tables["plan"]["change"] > 0]}
+    shown = {name: _lines(tables[name].head(SHOWN), columns) for name, columns in COLUMNS.items() if name in tables}
+    shown["buy"] = shown.pop("plan")
+    if "branches" in tables:
+        shares = tables["branches"].filter(like="fill_rate").map("{:.1%}".format)
+        shown["branches"] = tables["branches"].assign(**shares)
+    return {name: table.rename(columns=HEADINGS) for name, table in shown.items() if len(table)}
+
+
+def _lines(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    items = table["item"].astype("string")
+    names = (table["title"] + " (" + items + ")").fillna(items).str.replace("\n", " ")
+    if "reason" in table:
+        names += "\n" + table["reason"]
+    lines = pd.concat([names.rename("item"), table.filter(columns)], axis=1)
+    return lines.assign(outlay=lines["outlay"].map("{:,.2f}".format)) if "outlay" in lines else lines
