@@ -21,6 +21,7 @@ PARTS = (
     "service",
     "agents",
     "feedback",
+    "truth",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks")

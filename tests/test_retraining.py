@@ -165,6 +165,20 @@ def test_every_policy_follows_the_refits_alike_when_stepped(label):
     assert whole.events().equals(stepped.events()) and whole.metrics()["served"] > 50
 
 
+def test_a_run_goes_on_when_everyone_has_had_everything():
+    keys = {"data.synthetic": {"users": 5, "items": 6}, "stock.copies": 50, "choice.rate": 2}
+    sim = Simulation(generated(keys | {"policies": {"priced": {}}, "recommender.retrain_days": 12}))
+    sim.run()
+    assert sim.metrics()["served"] == len(sim.setup.scenario.market.candidates.items)
+
+
+def test_retraining_makes_users_alike_where_stock_is_ample():
+    keys = {"recommender": {"name": "als", "factors": 8}, "stock.copies": 999, "replications": 3, "days": 40}
+    runs = simulation.run(generated(keys | {"sweep": {"recommender.retrain_days": [4, 99]}})).runs
+    often, once = (each["likeness"].to_numpy() for _, each in runs.groupby("recommender.retrain_days"))
+    assert (often > once).all()
+
+
 def test_workers_change_nothing_and_the_curves_are_stored(tmp_path):
     keys = {"recommender.name": "als", "replications": 2, "bound": True, "choice.drift": 0.1}
     config = generated(keys | {"sweep": {"recommender.retrain_days": [5, 99]}})

@@ -37,9 +37,11 @@ def retraining(sim: Controls) -> Process:
         if tick in refits:
             learner, unknown = learner.after(*to_learn.since_last(), config.choice.repeat, ratings), known_from > tick
             try:
-                fitted = learner.fit(releases[unknown])
+                refitted = learner.fit(releases[unknown])
             except PolicyError as error:
                 raise PolicyError(f"On day {sim.time:g}: {error}") from error
+            if len(refitted.items):  # Once everyone has had everything, there is no table to plan with.
+                fitted = refitted
         if tick in refits or tick in arrivals:
             new, length = releases[unknown & (released_at <= tick)], min(config.list_length, config.candidates)
             table = with_new_items(fitted, new, slots, length, config.candidates, trials)

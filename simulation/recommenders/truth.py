@@ -16,6 +16,8 @@ from simulation.recommenders.factors import BiasedFactors, Factors, fit_als, fit
 from simulation.recommenders.holdout import Floats
 
 Numbers = NDArray[np.int32]
+# The scores of als are flatter than the chances of a take. Their square predicts held-out takes.
+FITTED_POWER = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Truth:
     factors: Factors
     base: Floats
     multiplies: bool
-    """Whether an appetite is base × exp(match), as generated. Otherwise it is the base plus any positive match."""
+    """Whether an appetite is base × exp(match), as generated. Otherwise it is a power of base + match."""
     yardstick: Candidates
     """The opening candidates of the data's default recommender, whose lists draw `choice.rate`."""
 
@@ -42,7 +44,7 @@ class Truth:
     def of(self, table: Candidates) -> Floats:
         """For each slot."""
         match, base = _matches(*self.factors, table.users(), table.items), self.base[table.items]
-        return base * np.exp(match) if self.multiplies else base + np.maximum(match, 0)
+        return base * np.exp(match) if self.multiplies else (base + np.maximum(match, 0)) ** FITTED_POWER
 
     def drifted(self, users: Numbers, items: Numbers, drift: float) -> Self:
         """After these takes, in this order."""
