@@ -22,6 +22,7 @@ PARTS = (
     "agents",
     "feedback",
     "truth",
+    "reorder",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks")

@@ -18,6 +18,8 @@ class Found(Section):
     """How many times as likely an empty shelf was in the backtest as forecast. Promises allow for it."""
     open_days: Annotated[float, Field(gt=0, le=366), NOT_BOOL] = 365.0
     """The days of a year that lie outside closures."""
+    is_shop: bool = False
+    """Whether the log is of sales that are planned for in units."""
     stock_is_known: bool = True
     """False where the copies are a guess."""
 

@@ -66,6 +66,11 @@ class OrderSize(Reading):
         return self
 
 
+class Levels(Reading):
+    file: Source
+    """A table of item and copies. Unlisted items are not restocked."""
+
+
 class Restock(Section):
     every_days: Duration | None = None
     """Order on a schedule, so many days apart."""
@@ -75,6 +80,9 @@ class Restock(Section):
     """How long an order takes, for items with no `lead_days` of their own."""
     quantity: PositiveCount | None = None
     """Copies per item and delivery. Without it, each item is brought back to its initial copies."""
+
+    levels: Levels | None = None
+    """What an order brings each item back to, in place of the item table's `order_up_to` or the initial copies."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

@@ -16,7 +16,7 @@ from simulation.tables.columns import simplified
 
 def main_file(data: Data) -> Reading:
     """`data.columns` must be found in the main table, but for those that may be in another."""
-    elsewhere = ("title", "copy", "branch", "price")
+    elsewhere = ("title", "copy", "branch", "price", "status")
     return Reading(columns={name: column for name, column in data.columns.items() if name not in elsewhere})
 
 

@@ -22,6 +22,7 @@ NOT_GOODS = re.compile(
     r"|gift card[\W\d]*",
     re.IGNORECASE,
 )
+VOID = re.compile(r"(wc-)?(cancell?ed|void(ed)?|refunded|failed|expired|trash|(checkout-)?draft)", re.IGNORECASE)
 MOST_NAMED = 20
 
 
@@ -30,6 +31,7 @@ def keep_sales(table: Table, goods: list[str]) -> None:
     rows = len(table)
     if "quantity" in table.columns:
         table.columns["quantity"] = whole_units(table).astype(np.float64)
+        _drop_void_orders(table)
         if "price" in table.columns:
             _drop_services(table, goods)
             _drop_unpriced(table)
@@ -57,6 +59,24 @@ def mean_prices(table: Table) -> dict[str, float]:
     items, quantities = table["item"][priced], table.columns.get("quantity", np.ones(len(table)))[priced]
     units, takings = (np.bincount(items, each, count) for each in (quantities, quantities * table["price"][priced]))
     return dict(zip(table.ids["item"][units > 0], (takings[units > 0] / units[units > 0]).tolist(), strict=True))
+
+
+def _drop_void_orders(table: Table) -> None:
+    """Shopify gives a status on an order's first line only, so a blank one follows the same user's line above."""
+    if "status" not in table.columns:
+        return
+    statuses, names = table["status"], table.ids["status"]
+    is_void = np.array([*(bool(VOID.fullmatch(name)) for name in names), False])
+    begins = (statuses >= 0) | (np.diff(table["user"], prepend=-2) != 0)
+    if "time" in table.columns:
+        begins[1:] |= np.diff(table["time"]) != 0
+    void = is_void[statuses] | (table.columns.get("cancelled", -1) >= 0)
+    words = sorted(
+        {name.lower() for name in names[is_void[:-1]]} | ({"cancelled"} if (void & ~is_void[statuses]).any() else set())
+    )
+    _skip(
+        table, void[np.maximum.accumulate(np.arange(len(table)) * begins)], f"of orders that are {' or '.join(words)}"
+    )
 
 
 def _drop_services(table: Table, goods: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Which copies in a stock file can no longer be lent."""
+"""Which copies in a stock file can no longer be lent, and which goods are no longer sold."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,18 @@ WITHDRAWN = re.compile(
     r"|claim\w*.returned|wish.?list|on.order|use.only|not.for.loan",
     re.IGNORECASE,
 )
+DELISTED = re.compile(r"discontinu|archived|\bdraft|delisted|obsolete|end.of.life", re.IGNORECASE)
 MOST_NAMED = 8
+
+
+def delisted(stock: Table) -> NDArray[np.bool_]:
+    """By row. Shopify gives a product's status on its first row only, so a blank follows the row above."""
+    if "status" not in stock.columns:
+        return np.zeros(len(stock), bool)
+    statuses = stock["status"]
+    if "Handle" in stock.unused:
+        statuses = statuses[np.maximum.accumulate(np.arange(len(stock)) * (statuses >= 0))]
+    return np.array([*(bool(DELISTED.search(name)) for name in stock.ids["status"]), False])[statuses]
 
 
 def withdrawn(stock: Table, statuses: list[str] | None) -> NDArray[np.bool_]:

@@ -31,7 +31,7 @@ class Setting:
     code: dict[str, int]
     """Places among the shared inputs. The last are for users' own code, by dotted key."""
     copies: NDArray[np.int64] | None = None
-    """A stock to try in place of the config's, with none of it on loan."""
+    """A stock to try in place of the config's, with none of it on loan. Restocking goes back up to it."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,8 @@ class Worker:
     def _scenario(self, setting: Setting) -> Scenario:
         files = self._shared[setting.files]
         if setting.copies is not None:
-            files = replace(files, copies=(np.arange(len(setting.copies)), setting.copies), on_loan=None, on_order=None)
+            stock = np.arange(len(setting.copies)), setting.copies
+            files = replace(files, copies=stock, levels=stock, on_loan=None, on_order=None)
         return Scenario(setting.config, self._shared[setting.market], files)
 
     def _ready(self, setting: Setting) -> Setup:

@@ -59,3 +59,25 @@ def backtest(promises: pd.DataFrame, items: pd.DataFrame, noun: str) -> Chart:
     right.set(title=title, xlabel="Forecast", ylabel="Actual", xlim=(0, top), ylim=(0, top))
     legend(chart, handles, names)
     return chart
+
+
+@styled
+def service_against_stock(curves: pd.DataFrame, points: dict[str, tuple[float, float]], in_money: bool) -> Chart:
+    """A curve for the plan and for each spreadsheet rule, and a point for each of some stocks."""
+    chart, (panel,) = panels(1, 1, 9, 4.8)
+    handles, names = [], []
+    for (rule, rows), colour, line in zip(
+        curves.groupby("rule", sort=False), COLOURS[1:], ("-", "--", ":"), strict=False
+    ):
+        handles += panel.plot(rows["budget"], rows["fill_rate"], line, color=colour)
+        names.append("best use of each sum" if rule == "plan" else str(rule))
+    for (budget, share), marker in zip(points.values(), MARKERS, strict=False):
+        handles += panel.plot(budget, share, marker, color=COLOURS[0], markersize=8, clip_on=False)
+    last = max(1.8 * points["plan"][0], 1.05 * max(budget for budget, _ in points.values()), 1)
+    lowest = max(min(0.5, *(share - 0.05 for _, share in points.values())), 0)
+    label = "Value of the stock" if in_money else "Units in stock"
+    panel.set(xlabel=label, ylabel="Units served at once", xlim=(0, last), ylim=(lowest, 1.002))
+    panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    as_percent(panel.yaxis)
+    legend(chart, handles, [*names, *points])
+    return chart

@@ -71,6 +71,12 @@ def by_branch(config: Config, market: Market, files: Files, names: Ids) -> tuple
     if files.copies is not None:
         split.copies = files.copies[0] * count + at["copies"], files.copies[1]
         split.on_order = None if files.on_order is None else (split.copies[0], files.on_order[1])
+    if files.levels is not None:
+        if "levels" not in at or (at["levels"] < 0).any():
+            raise config.error(
+                "stock.restock.levels", f"needs a branch in each row, such as '{names[0]}', as the stock has."
+            )
+        split.levels = files.levels[0] * count + at["levels"], files.levels[1]
     if files.direct is not None and "direct" in at:
         split.direct = files.direct[0] * count + at["direct"], files.direct[1]
     elif files.direct is not None:

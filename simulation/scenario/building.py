@@ -47,7 +47,16 @@ class ScenarioBuilder:
         by_copy = config.stock.copies if data.log is not None and config.stock.copies.file is not None else None
         dataset = self._once(("data", data, generated and config.seed, cut, by_copy), lambda: load_dataset(config))
         stock = config.stock
-        sections = (stock.copies, stock.loan_days, stock.order_size, stock.on_loan, config.direct, config.arrivals)
+        levels = stock.restock.levels if stock.restock else None
+        sections = (
+            stock.copies,
+            stock.loan_days,
+            stock.order_size,
+            levels,
+            stock.on_loan,
+            config.direct,
+            config.arrivals,
+        )
         named = [
             (
                 (section.file, *(getattr(section, key) for key in ("columns", "encoding", "dates", "decimal", "sheet")))

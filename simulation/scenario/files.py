@@ -18,6 +18,7 @@ class Files:
     new_items: Ids = field(default_factory=lambda: np.empty(0, object))
     copies: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     direct: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
+    levels: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     on_order: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     on_loan: tuple[NDArray[np.int32], NDArray[np.float64]] | None = None
     """Each is a column of items and one of values."""

@@ -40,6 +40,9 @@ def read_files(config: Config, dataset: Dataset) -> Files:
         if "on_order" in table.columns:
             table.refuse(table["on_order"] > MAX_COPIES, "on_order", f"the limit is {MAX_COPIES:,}")
             files.on_order = files.copies[0], np.nan_to_num(table["on_order"])
+    if levels := stock.restock and stock.restock.levels:
+        table = read_table(levels.file, forms.LEVELS, "stock.restock.levels.file", data, levels)
+        files.levels = items_of("levels", table, _copies(table))
     if config.direct and config.direct.file is not None:
         table, files.unsteadiness = read_demand(config, forms.DEMAND)
         files.direct = items_of("direct", table, table["per_day"])

@@ -80,7 +80,10 @@ class Scenario:
 
     @cached_property
     def restocking(self) -> Restocking:
-        return Restocking.of(self.config.stock.restock, self.copies, self.market.attribute)
+        rule = Restocking.of(self.config.stock.restock, self.copies, self.market.attribute)
+        if self.files.levels is None:
+            return rule
+        return replace(rule, levels=np.bincount(*self.files.levels, len(self.market.items)).astype(np.int64))
 
     @cached_property
     def on_order(self) -> NDArray[np.int64]:

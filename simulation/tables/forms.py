@@ -23,8 +23,8 @@ class Field:
 COPY_OR_ITEM = ("itemid", "itemnumber", "itemno")
 TITLE_IDS = "biblionumber bibid bibnum bibnumber mmsid titleid"
 ITEM_IDS = (
-    f"{TITLE_IDS} > item itemid movieid filmid bookid productid stockcode sku lineitemsku variantsku handle itemcode "
-    "productcode productno articleid recordid iid > isbn > isbn13 > asin > itemno itemnumber"
+    f"{TITLE_IDS} > item itemid movieid filmid bookid productid stockcode sku lineitemsku variantsku itemcode "
+    "productcode productno articleid recordid iid > handle > isbn > isbn13 > asin > itemno itemnumber"
 )
 _ITEM = f"{ITEM_IDS} > movie film book product article"
 _NAMES = "title > itemtitle movietitle filmtitle booktitle > itemname lineitemname productname"
@@ -63,6 +63,7 @@ FIELDS = {
     "copy": Field("id", "copy > copyid > inventoryid > itembarcode > barcode > itemnumber > itemid"),
     "branch": Field("id", "branch > branchid branchcode storeid > homebranch > branchname library libraryname store"),
     "status": Field("id", "status statuses > itemstatus copystatus"),
+    "cancelled": Field("id", "cancelledat canceledat"),
     "quantity": Field("number", "quantity qty lineitemquantity quantityrefund > units"),
     "copies": Field(
         "whole",
@@ -119,17 +120,21 @@ SCORES = Form(("user", "item", "score"))
 HISTORY = Form(("user", "item"), ("rating", "quantity"), positional=1)
 APPETITE = Form(("user", "item", "appetite"))
 # In a log, a plain "name" is a customer's or an order's.
-_IN_A_LOG = {"title": f"{_NAMES} > description"}
+_IN_A_LOG = {
+    "title": f"{_NAMES} > description",
+    "price": f"{FIELDS['price'].names} > itemcost itemprice",
+    "status": "financialstatus > orderstatus > status",
+}
 LOG = Form(
     ("user", "item"),
-    ("quantity", "title", "copy", "price"),
+    ("quantity", "title", "copy", "price", "status", "cancelled"),
     may_be_blank=("user",),
     keeps_refunds=True,
     names=_IN_A_LOG,
 )
 DATED_LOG = Form(
     ("user", "item", "time"),
-    ("returned", "quantity", "requested", "renewal", "copy", "branch", "price", "title"),
+    ("returned", "quantity", "requested", "renewal", "copy", "branch", "price", "title", "status", "cancelled"),
     positional=1,
     may_be_blank=("user",),
     may_be_absent=("user",),
@@ -155,5 +160,6 @@ ARRIVALS = Form(("time", "user"), ("item", "quantity"))
 REPLAYED_LOG = Form(("user", "item", "time"), ("quantity",), may_be_absent=("item",))
 DEMAND = Form(("item", "per_day"), ("branch",), keeps_other_columns=True, names=_KEYED_BY_ITEM)
 LOAN_LENGTHS = Form(("days",), ("item",))
+LEVELS = Form(("item", "copies"), ("branch",), names=_KEYED_BY_ITEM)
 ORDER_SIZES = Form(("quantity",), ("item",))
 OPEN_LOANS = Form(("item", "days"), ("branch",))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import nbinom
 
+from simulation.studies.fit import orders
 from simulation.studies.fit.demand import Estimate, estimate_demand, stock_at_the_end
 from simulation.studies.fit.exposure import Calendar
 from simulation.studies.fit.forecast import deviance
@@ -20,6 +21,8 @@ PROMISES, MAIN_PROMISE = (0.8, 0.9, 0.95), 0.9
 MOST_DATES = 5
 # A log of more rows than this is tested on a sample of its shelves, with about half as many, or so many shelves.
 MOST_ROWS, FEWEST_SHELVES = 100_000, 500
+# A few large orders decide what a shop serves, so its sample must be larger.
+MOST_ORDERS = 1_000_000
 # A shelf is busy if this many demands are forecast in the horizon.
 BUSY = 5
 FORECASTS = ("predicted", "last_period", "recency_weighted")
@@ -49,8 +52,9 @@ def rolling_dates(log: Log, horizon: float, holdout: float) -> list[float]:
 
 def backtest(log: Log, calendar: Calendar, horizon: float, patience: float, dates: list[float]) -> Backtest | None:
     """None if at no date were there demands before and after. Only items that had been asked for are counted."""
-    every = min(2 * len(log.rows) // MOST_ROWS, log.count // FEWEST_SHELVES)
-    if len(log.rows) > MOST_ROWS and every > 1:
+    most_rows = MOST_ORDERS if log.is_shop else MOST_ROWS
+    every = min(2 * len(log.rows) // most_rows, log.count // FEWEST_SHELVES)
+    if len(log.rows) > most_rows and every > 1:
         log = log.only(np.argsort(np.argsort(log.counts(), kind="stable")) % every == every // 2)
     promises, days, items = [], [], pd.DataFrame()
     replays: list[tuple[float, float, float]] = []
@@ -68,17 +72,23 @@ def backtest(log: Log, calendar: Calendar, horizon: float, patience: float, date
         if log.lent and fitted.lengths is None:
             continue
         outlook = replace(fitted.outlook, per_day=fitted.outlook.per_day * seen)
-        margins, total = outlook.margins(horizon, patience), outlook.per_day.sum()
+        if log.is_shop:
+            margins, total = orders.unit_margins(past, outlook, horizon)
+            served, rules = orders.replayed_in_units(log, past, horizon), orders.spreadsheet_rules(past, horizon)
+        else:
+            margins, total = outlook.margins(horizon, patience), outlook.per_day.sum()
+            served, rules = _replay(log, past, fitted, horizon, patience > 0), _rules(past, fitted)
         order = BuyingOrder(margins, np.zeros(log.count, np.int64), np.ones(log.count), margins.gains)
-        served, caution = _replay(log, past, fitted, horizon, patience > 0), caution_at(date)
+        caution = caution_at(date)
         for promise in PROMISES:
             count = order.count_serving(float(promised(promise, 1 / caution)) * total)
-            expected, share = order.curve["served"][count] / total, served(order.first(count))
-            needs = pd.Series({name: least_stock(rule, served, share) for name, rule in _rules(past, fitted)}).dropna()
+            stock = order.first(count)
+            expected, share = order.curve["served"][count] / total, served(stock)
+            needs = pd.Series({name: least_stock(rule, served, share) for name, rule in rules}).dropna()
             best = needs.idxmin() if len(needs) else None
             row = {"date": log.when(date), "asked": promise, "promised": float(promised(expected, caution))}
             promises.append(
-                row | {"served": share, "copies": count, "best_rule": best, "rule_copies": np.ceil(needs.min())}
+                row | {"served": share, "copies": stock.sum(), "best_rule": best, "rule_copies": np.ceil(needs.min())}
             )
             if promise == MAIN_PROMISE:
                 replays.append((date, expected, share))

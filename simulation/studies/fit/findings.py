@@ -24,16 +24,17 @@ def verdict(tested: Backtest | None, log: Log, horizon: float) -> str:
     main = tested.promises[tested.promises["asked"] == MAIN_PROMISE]
     promise, served, dates = main["promised"].mean(), main["served"], main["date"]
     when = f"on {dates.iloc[0]}" if len(main) == 1 else f"at {len(main)} dates from {dates.iloc[0]} to {dates.iloc[-1]}"
+    noun, stock = ("units sold", "stock") if log.is_shop else (log.noun, "copies")
     outcome = "kept" if served.mean() >= promise - TOLERANCE else "not kept"
     if served.mean() > promise + TOLERANCE:
         outcome = "more than kept"
     told = (
         f"In the backtest the promise was {outcome}: stock planned {when} to serve {promise:.0%} at once served "
-        f"{served.mean():.0%} of the real {log.noun} of the next {horizon:g} days"
+        f"{served.mean():.0%} of the real {noun} of the next {horizon:g} days"
     )
     told += f" (from {served.min():.0%} to {served.max():.0%})." if len(main) > 1 else "."
     if not np.isnan(ratio := (main["copies"] / main["rule_copies"]).mean()):
-        told += f" It took {ratio:.2f} times the copies that the best spreadsheet rule needed to serve as many."
+        told += f" It took {ratio:.2f} times the {stock} that the best spreadsheet rule needed to serve as many."
     return told
 
 
@@ -60,9 +61,10 @@ def estimates(log: Log, fitted: Estimate, horizon: float) -> Iterator[str]:
     calendar, per_day = fitted.exposure.calendar, fitted.outlook.per_day
     first = max(log.days - horizon, 0)
     lately = log.counts(first).sum() / max(calendar.passed(log.days) - calendar.passed(first), 1)
+    rate = "order lines a day" if log.is_shop else "a day"
     yield (
-        f"Demand for the {horizon:g} days from {log.when(np.ceil(log.days))} is forecast at {per_day.sum():,.1f} a "
-        f"day, for the items known so far. The log's last {log.days - first:.0f} days show {lately:,.1f} a day."
+        f"Demand for the {horizon:g} days from {log.when(np.ceil(log.days))} is forecast at {per_day.sum():,.1f} "
+        f"{rate}, for the items known so far. The log's last {log.days - first:.0f} days show {lately:,.1f} a day."
     )
     if abs(np.log(season := fitted.forecast.season)) > np.log(NOTABLE):
         moved = "risen" if season > 1 else "fallen"
@@ -89,7 +91,7 @@ def estimates(log: Log, fitted: Estimate, horizon: float) -> Iterator[str]:
 
 def doubts(export: Export, fitted: Estimate) -> Iterator[str]:
     log, closures = export.log, fitted.exposure.calendar.closures
-    if not log.lent:
+    if not log.lent and not log.is_shop:
         yield "The log has no returns. Unless stock.loan_days says how long loans last, its rows are taken as sales."
     if not log.shows_stockouts:
         cause = (
@@ -98,7 +100,9 @@ def doubts(export: Export, fitted: Estimate) -> Iterator[str]:
             else "the log does not show when copies came back or were restocked"
         )
         yield f"Demand is not corrected for empty shelves, because {cause}. It is too low for items that ran out."
-    if log.holdings is None:
+    if log.holdings is None and log.is_shop:
+        yield "stock.copies is not set, so the order is for empty shelves. Give today's stock for a true reorder list."
+    elif log.holdings is None:
         guess = "the most that each item had out at once" if log.lent else "each item's expected demand"
         yield f"stock.copies is not set, so today's stock is a guess: {guess}. Give your own for a true buy list."
     if fitted.at_least.any():

@@ -14,12 +14,13 @@ from simulation.config.fit import Fit
 from simulation.studies.fit import findings
 from simulation.studies.fit.backtest import Backtest, backtest, interval, rolling_dates
 from simulation.studies.fit.demand import YEAR, Estimate, estimate_demand, stock_at_the_end, usual_horizon
+from simulation.studies.fit.goods import Goods, days_to_cover, review_days
 from simulation.studies.fit.log import Log, sums
 from simulation.studies.fit.reading import Export, read_export
 from simulation.studies.inventory.outlook import patience_days
 from simulation.studies.inventory.queueing import Wholes
 
-TABLES = ("demand", "loan_days", "copies", "problems", "backtest", "backtest_items", "backtest_days")
+TABLES = ("demand", "loan_days", "copies", "levels", "problems", "backtest", "backtest_items", "backtest_days")
 FILES = (*(f"{name}.csv" for name in TABLES), "input.data.log.parquet", "backtest.png")
 # The user of every row, in a log that names none.
 ANYONE = "anyone"
@@ -39,6 +40,8 @@ class Fitted:
     verdict: str
     estimates: list[str]
     doubts: list[str]
+    goods: Goods | None
+    """For a shop."""
 
 
 def refuse_retraining(config: Config, command: str) -> None:
@@ -54,35 +57,43 @@ def fit_log(config: Config, say: Callable[[str], None]) -> Fitted:
     log = export.log
     if log.has_holds:
         config = config.with_defaults({"stock.when_out": "wait"})
-    horizon = options.horizon_days or usual_horizon(log)
+    horizon = options.horizon_days or (days_to_cover(config, export) if log.is_shop else usual_horizon(log))
     estimate = estimate_demand(log, horizon)
     dates = rolling_dates(log, horizon, options.holdout)
     tested = backtest(log, estimate.exposure.calendar, horizon, patience_days(config.stock, horizon), dates)
 
-    today = _today(config, log, estimate)
-    tables = _tables(export, estimate, today, horizon)
+    caution, goods = round(tested.caution, 3) if tested else 1, None
+    if log.is_shop:
+        goods = Goods.of(config, export, estimate.outlook.per_day, estimate.outlook.uncertainty, caution)
+    today = _today(config, log, estimate, goods)
+    tables = _tables(export, estimate, today, horizon, goods)
     if tested is not None:
         tables |= {"backtest": tested.promises, "backtest_items": tested.items, "backtest_days": tested.days}
     verdict, doubts = findings.verdict(tested, log, horizon), [*export.doubts, *findings.doubts(export, estimate)]
-    caution = round(tested.caution, 3) if tested else 1
     found = {"verdict": verdict, "doubts": doubts, "caution": caution, "stock_is_known": log.holdings is not None}
+    if log.is_shop:
+        found["is_shop"] = True
     calendar, recent = estimate.exposure.calendar, min(log.days, YEAR)
     open_share = float(calendar.passed(log.days) - calendar.passed(log.days - recent)) / recent
     found["open_days"] = int(np.clip(round(YEAR * open_share), 1, YEAR))
     ready = _config(config, export, estimate, tables).changed({"fit": {"horizon_days": horizon, "found": found}})
     told = [*findings.estimates(log, estimate, horizon), *findings.accuracy(tested)]
-    return Fitted(export, estimate, tested, today, tables, ready, verdict, told, doubts)
+    return Fitted(export, estimate, tested, today, tables, ready, verdict, told, doubts, goods)
 
 
-def _today(config: Config, log: Log, estimate: Estimate) -> Wholes:
+def _today(config: Config, log: Log, estimate: Estimate, goods: Goods | None) -> Wholes:
     if log.holdings is not None:
         return stock_at_the_end(log, estimate.lengths)
+    if goods is not None:
+        return goods.usual_levels
     loans = config.stock.loan_days
     days = loans and (loans.exponential or (loans.gamma and loans.gamma.mean))
     return np.ceil(estimate.most_out if log.lent else estimate.outlook.per_day * (days or config.days)).astype(np.int64)
 
 
-def _tables(export: Export, estimate: Estimate, today: Wholes, horizon: float) -> dict[str, pd.DataFrame]:
+def _tables(
+    export: Export, estimate: Estimate, today: Wholes, horizon: float, goods: Goods | None
+) -> dict[str, pd.DataFrame]:
     log, outlook, lengths = export.log, estimate.outlook, estimate.lengths
     rows, first = log.rows.between(log.days - YEAR, np.inf), max(log.days - YEAR, 0)
     ran_out = estimate.stockouts.ran_out
@@ -106,14 +117,22 @@ def _tables(export: Export, estimate: Estimate, today: Wholes, horizon: float) -
     if lengths is not None:
         columns |= {"recent_most_out": estimate.recent_most_out.astype(int), "mean_loan": lengths.means.round(3)}
         columns["never_returned"] = np.bincount(log.rows.shelves[lengths.lost], minlength=log.count)
+    if goods is not None:
+        in_horizon = goods.demand_over(np.full(log.count, horizon))
+        low, high = (in_horizon.level_passed_by(np.full(log.count, chance)) for chance in (0.95, 0.05))
+        columns |= {"per_day": goods.per_day, "horizon_low": low, "horizon_high": high}
+        columns["orders_per_day"] = goods.per_day / goods.sizes.means
     demand = log.shelves.assign(**columns)
     if export.titles:
         demand["title"] = demand["item"].map(export.titles)
     tables = {"demand": demand.sort_values("per_day", ascending=False, kind="stable", ignore_index=True)}
     if lengths is not None:
         tables["loan_days"] = lengths.table(log)
-    if log.holdings is None or not export.is_plain or (lengths is not None and lengths.lost.any()):
+    is_changed = not export.is_plain or (lengths is not None and lengths.lost.any())
+    if log.holdings is None or (is_changed and not log.is_shop):
         tables["copies"] = log.shelves.assign(copies=today)
+    if goods is not None:
+        tables["levels"] = log.shelves.assign(copies=goods.usual_levels)
     if len(export.problems):
         tables["problems"] = export.problems
     return tables
@@ -136,6 +155,15 @@ def _config(config: Config, export: Export, estimate: Estimate, tables: dict[str
         defaults["exclude_history"] = False  # They have had most of the catalogue, which would leave little to list.
     if not len(log.users):
         defaults |= {"exclude_history": False, "choice.sensitivity": 0, "choice.rate": 1e-9}
+    if log.is_shop and config.stock.restock is None:
+        keys["stock.restock.every_days"] = review_days(config)
+    # Today's shelves are no levels to restock to: an item that has run out would never come back.
+    if (
+        log.is_shop
+        and not (config.stock.restock and config.stock.restock.levels)
+        and "order_up_to" not in export.attributes
+    ):
+        keys["stock.restock.levels"] = own_file(config, tables["levels"])
     if not export.is_plain:
         keys |= history_keys(config, log)
     if "copies" in tables:
@@ -160,6 +188,8 @@ def history_keys(config: Config, log: Log) -> dict[str, Any]:
         columns[role] = pl.Series(log.shelves[role].tolist(), dtype=pl.String).cast(pl.Categorical).gather(rows.shelves)
     days = pl.Series(np.maximum(rows.asked, 0))
     columns["time"] = days if log.first_day is None else (days * 86400e6).cast(pl.Duration("us")) + log.first_day
+    if log.is_shop:
+        columns |= {"quantity": pl.Series(rows.units), "price": pl.Series(rows.prices, nan_to_null=True)}
     # The names that the config gives may also serve the item table.
     names = {role: name for role, name in config.data.columns.items() if role not in (*LOG_ROLES, "user")}
     table = pl.DataFrame({names.get(role) or role: column for role, column in columns.items()})

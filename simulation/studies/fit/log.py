@@ -62,6 +62,9 @@ class Rows(_Columns):
     """Whether a row says how long its loan has lasted."""
     written_off: Flags
     """Whether it is an open loan of a copy that the stock file has withdrawn."""
+    units: Floats
+    prices: Floats
+    """Of a sale: its quantity net of refunds, or 1; and the price of each unit, or NaN."""
 
     def between(self, first: float, stop: float) -> Self:
         return self[slice(*np.searchsorted(self.asked, [first, stop]))]
@@ -85,6 +88,8 @@ class Log:
     has_hours: bool
     lent: bool
     """Whether copies are seen to come back."""
+    is_shop: bool
+    """Whether it is of sales that are restocked, and so planned for in units."""
     has_holds: bool
     shows_stockouts: bool
     """Whether the rows and the holdings tell when a shelf was empty."""

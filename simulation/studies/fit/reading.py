@@ -15,12 +15,12 @@ from simulation.config.fit import Fit
 from simulation.data.joins import places
 from simulation.data.loading import load_items
 from simulation.data.logs import read_log_table
-from simulation.data.statuses import withdrawn
+from simulation.data.statuses import delisted, withdrawn
 from simulation.errors import InputError
 from simulation.scenario.reading import NO_BRANCH, numbered, read_copies
 from simulation.studies.fit import cleaning
 from simulation.studies.fit.cleaning import note
-from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, Rows
+from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, Rows, sums
 from simulation.studies.fit.spells import beyond_stock
 from simulation.tables import Table, forms
 
@@ -40,6 +40,11 @@ class Export:
     doubts: list[str]
     is_plain: bool
     """Whether each row of the file is one demand with its own user and item, so that `run` can read it as it is."""
+    attributes: dict[str, dict[str, float]]
+    """The item table's numbers, each by item id."""
+    on_order: NDArray[np.int64]
+    delisted: Flags
+    """By shelf, from the stock file: the units that are to come, and whether its status says that it is not sold."""
 
 
 def read_export(config: Config) -> Export:
@@ -71,8 +76,18 @@ def read_export(config: Config) -> Export:
 
     stock = _Stock(config, table)
     holdings, written_off = stock.holdings(starts, ends, origin)
+    is_shop = not lent and not loans and ("quantity" in table.columns or config.stock.restock is not None)
+    units, prices = np.ones(len(table)), table.columns.get("price", np.full(len(table), np.nan))
+    if is_shop and "quantity" in table.columns and config.stock.order_size is None:
+        units = table["quantity"]
+    elif is_shop and config.stock.order_size:
+        if config.stock.order_size.fixed is None:
+            raise config.error("stock.order_size", "is a file, but a forecast takes each sale's quantity from the log.")
+        units *= config.stock.order_size.fixed
     order = np.argsort(asked, kind="stable")
-    rows = Rows(stock.log_shelves, table["user"], asked, starts, ends, ~backwards & ~relent, written_off)[order]
+    rows = Rows(
+        stock.log_shelves, table["user"], asked, starts, ends, ~backwards & ~relent, written_off, units, prices
+    )[order]
     days = float(rows.asked[-1] + 1e-6 if has_hours else np.ceil(rows.asked[-1]))
     log = Log(
         shelves=stock.shelves,
@@ -84,8 +99,9 @@ def read_export(config: Config) -> Export:
         first_day=pd.Timestamp(int(origin), unit="us") if table.dated else None,
         has_hours=has_hours,
         lent=lent,
+        is_shop=is_shop,
         has_holds="requested" in table.headers and bool((asked < starts).any()),
-        shows_stockouts=holdings is not None and (lent or (loans is None and config.stock.restock is None)),
+        shows_stockouts=holdings is not None and (lent or (loans is None and not is_shop)),
     )
     beyond = np.zeros(len(rows), bool)
     beyond[order] = beyond_stock(log)
@@ -99,7 +115,17 @@ def read_export(config: Config) -> Export:
     }
     is_plain = len(log.users) > 0 and "item" in table.headers and not {"renewal", "copy"} & table.headers.keys()
     problems, catalogue = _problems(table, faults), load_items(config, log.shelves["item"].unique().astype(object))
-    return Export(log, titles | catalogue.titles, problems, [*table.notes, *catalogue.notes], stock.doubts, is_plain)
+    return Export(
+        log,
+        titles | catalogue.titles,
+        problems,
+        [*table.notes, *catalogue.notes],
+        stock.doubts,
+        is_plain,
+        catalogue.attributes,
+        stock.on_order(),
+        stock.delisted(),
+    )
 
 
 def _titles(table: Table) -> dict[str, str]:
@@ -175,6 +201,16 @@ class _Stock:
             removed > added
         ]
         return holdings, known & np.isinf(ends) & self._gone[self._copy_rows]
+
+    def on_order(self) -> NDArray[np.int64]:
+        if self._table is None or "on_order" not in self._table.columns:
+            return np.zeros(len(self.shelves), np.int64)
+        return sums(self._shelves, np.nan_to_num(self._table["on_order"]), len(self.shelves)).astype(np.int64)
+
+    def delisted(self) -> Flags:
+        if self._table is None:
+            return np.zeros(len(self.shelves), bool)
+        return sums(self._shelves, delisted(self._table), len(self.shelves)) > 0
 
     def _rows_of_copies(self) -> Numbers:
         """For each row of the log, its copy's row in the stock file, or -1."""

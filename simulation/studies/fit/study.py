@@ -15,10 +15,15 @@ from simulation.report.study import Study, written
 from simulation.studies.fit import fitted as fits
 from simulation.studies.fit.backtest import MAIN_PROMISE
 from simulation.studies.fit.steering import steering
+from simulation.studies.fit.worth import worth
 
-FILES = (*fits.FILES, "steering.csv", "fitted.yaml", "report.html")
+FILES = (*fits.FILES, "steering.csv", "worth.csv", "fitted.yaml", "report.html")
 CAPTIONS = {
     "backtest": stock_figures.BACKTEST_CAPTION,
+    "worth": (
+        "What lists are worth",
+        "The shop holds the planned levels. Gains are over the baseline; worth.csv has the intervals.",
+    ),
     "steering": (
         "If the recommender steers less, or more",
         "Means over the replications; steering.csv has the intervals.",
@@ -53,7 +58,9 @@ def fit(
         excerpts, figures, headline = {}, {}, pd.DataFrame()
         if tested is not None:
             headline = tested.promises[tested.promises["asked"] == MAIN_PROMISE].drop(columns="asked")
-            figures["backtest"] = stock_figures.backtest(tested.promises, tested.items, log.noun)
+            figures["backtest"] = stock_figures.backtest(
+                tested.promises, tested.items, "orders" if log.is_shop else log.noun
+            )
         if log.shows_stockouts:
             excerpts["hidden"] = _most_hidden(tables["demand"])
         if len(log.users):
@@ -61,6 +68,10 @@ def fit(
             ready, tables["steering"] = ready.changed(steered.keys), steered.table
             excerpts["steering"] = steered.table.filter(regex="(?<!_low)(?<!_high)$")
             findings, notes = findings + steered.findings, notes + steered.notes
+            if fitted.goods is not None:
+                tables["worth"], told = worth(ready, fitted.goods, opened)
+                excerpts["worth"] = tables["worth"].filter(regex="(?<!_low)(?<!_high)$")
+                findings[1:1] = told
         else:
             findings.append("The log names no people, so all demand is direct and no policies were compared.")
         return Study(

@@ -36,7 +36,7 @@ class BuyingOrder:
     @cached_property
     def _sorted(self) -> tuple[Wholes, Floats]:
         rows = np.flatnonzero(self.margins.ranks > self.floor[self.margins.shelves])
-        levels = levelled(self.margins.shelves[rows], self.benefits[rows])
+        levels = levelled(self.margins.shelves[rows], self.benefits[rows] / self.margins.lots[rows])
         rows, levels = rows[levels > NOTHING], levels[levels > NOTHING]
         worth = levels / np.maximum(self.costs[self.margins.shelves[rows]], 1e-12)
         order = np.argsort(-worth, kind="stable")
@@ -48,11 +48,16 @@ class BuyingOrder:
         return self.margins.shelves[self._sorted[0]]
 
     @cached_property
+    def lots(self) -> Wholes:
+        """The copies that each step buys: one, but in a shop."""
+        return self.margins.lots[self._sorted[0]]
+
+    @cached_property
     def curve(self) -> pd.DataFrame:
         """At the floor and after each copy: the stock's cost, the demands served at once a day, and those waiting."""
         margins, rows = self.margins, self._sorted[0]
         steps = {
-            "budget": np.append(self.floor @ self.costs, self.costs[self.shelves]),
+            "budget": np.append(self.floor @ self.costs, self.costs[self.shelves] * self.lots),
             "served": np.append(margins.served(self.floor).sum(), margins.gains[rows]),
             "waiting": np.append(margins.waiting(self.floor).sum(), -margins.relief[rows]),
         }
@@ -63,7 +68,7 @@ class BuyingOrder:
 
     def first(self, count: int) -> Wholes:
         """The stock after so many copies."""
-        return self.floor + np.bincount(self.shelves[:count], minlength=len(self.floor))
+        return self.floor + np.bincount(self.shelves[:count], self.lots[:count], len(self.floor)).astype(np.int64)
 
     def count_serving(self, per_day: float) -> int:
         """The fewest copies that serve so many a day at once, or else all."""
@@ -82,7 +87,8 @@ class BuyingOrder:
         spent = self.curve["budget"].to_numpy()
         count = int(np.searchsorted(spent, budget * (1 + 1e-12), "right")) - 1
         copies, left, later = self.first(count), budget - spent[count], self.shelves[count:]
-        for shelf in later[self.costs[later] <= left].tolist():
-            if self.costs[shelf] <= left:
-                copies[shelf], left = copies[shelf] + 1, left - self.costs[shelf]
+        fit = self.costs[later] * self.lots[count:] <= left
+        for shelf, lot in zip(later[fit].tolist(), self.lots[count:][fit].tolist(), strict=True):
+            if self.costs[shelf] * lot <= left:
+                copies[shelf], left = copies[shelf] + lot, left - self.costs[shelf] * lot
         return copies

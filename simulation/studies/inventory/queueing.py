@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,11 +31,11 @@ class Demand(NamedTuple):
 
 @dataclass(frozen=True)
 class Margins:
-    """A row for each useful copy, shelf by shelf."""
+    """A row for each useful copy, or in a shop for each lot of several, shelf by shelf."""
 
     shelves: Wholes
     ranks: Wholes
-    """1 for a shelf's first copy."""
+    """The copies on the shelf once the row is bought."""
     gains: Floats
     """The demands per day that the copy adds to those served at once."""
     relief: Floats
@@ -58,6 +59,11 @@ class Margins:
             chances = np.divide(shares * demand.per_day, rates, out=np.zeros(len(rates)), where=rates > 0)
             gains += chances[shelves] * sold / (days - unmeasured)
         return cls(shelves, ranks, gains, np.zeros(len(ranks)))
+
+    @cached_property
+    def lots(self) -> Wholes:
+        """The copies in each row."""
+        return np.where(np.diff(self.shelves, prepend=-1) > 0, self.ranks, np.diff(self.ranks, prepend=0))
 
     def served(self, copies: Wholes) -> Floats:
         """Demands per day that each shelf serves at once."""

@@ -20,15 +20,15 @@ def replayed(shelves: NDArray[np.int32], times: Floats, lengths: Floats, queues:
     return lambda copies: _served(*demands, copies, queues) / len(order)
 
 
-def least_stock(rule: Callable[[float], Floats], served: Served, share: float) -> float:
-    """The copies that a rule needs to serve `share`, or NaN. `rule(k)` is its stock at a setting, which rises with k.
+def least_stock(rule: Callable[[float], Floats], served: Served, share: float, costs: Floats | None = None) -> float:
+    """The copies, or their `costs`, that a rule needs to serve `share`; or NaN. `rule(k)` is a stock that rises with k.
 
     Between two settings, shelves are taken to gain their copy one by one, so no rule pays for its coarse steps.
     """
 
     def tried(setting: float) -> tuple[float, float]:
         copies = rule(setting).astype(np.int64)
-        return served(copies), float(copies.sum())
+        return served(copies), float(copies.sum() if costs is None else copies @ costs)
 
     low, high = 1e-6, 1e6
     if tried(high)[0] < share:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from simulation.clock import TICKS_PER_DAY
 from simulation.config import Config
 from simulation.config.fields import MAX_COPIES
 from simulation.experiment.session import Session
@@ -13,13 +14,14 @@ from simulation.scenario.branches import shelves_of
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.outlook import patience_days
 from simulation.studies.inventory.queueing import Demand, Floats, Margins, Wholes
+from simulation.studies.inventory.units import Sizes, UnitDemand
 from simulation.studies.plan.situation import Situation
 
 # Demand per item is measured from at least this many visits, as far as MOST_PILOTS runs give them.
 PILOT_VISITS, MOST_PILOTS = 500_000, 20
 # A stock that beats its target by no more than this is taken, after at most so many simulations.
 CLOSE_ENOUGH, MOST_CHECKS = 0.006, 12
-MOST_PERIODS = 2000
+MOST_PERIODS, MOST_SIZES = 2000, 1000
 
 
 class Simulated(Situation):
@@ -104,6 +106,8 @@ class Simulated(Situation):
         if scenario.mean_loan:
             cases, patience = self._by_period(demand, shelves, scenario.mean_loan), patience_days(stock, config.days)
             return Margins.for_loans(cases, scenario.mean_loans[shelves], patience, np.ones(len(shelves)))
+        if scenario.order_sizes.vary:
+            return self._margins_in_units(demand, shelves)
         if stock.restock and stock.restock.every_days:
             days = min(stock.restock.every_days, config.days)
             return Margins.for_sales(self._by_period(demand, shelves, days), days)
@@ -111,6 +115,22 @@ class Simulated(Situation):
         early, measured = self._traffic(np.array([0, warmup, config.days]))[0][:, 0]
         unmeasured = days * early / measured if measured else warmup
         return Margins.for_sales(Demand.steady(demand), days + unmeasured, unmeasured)
+
+    def _margins_in_units(self, demand: Floats, shelves: Wholes) -> Margins:
+        """Surges count as doubt about the rate. An item with no orders of its own has a sample of all."""
+        sizes, config, ones = self.scenario.order_sizes, self.scenario.config, np.ones(len(shelves), np.int64)
+        restock = config.stock.restock
+        days = min((restock and restock.every_days) or config.days, config.days)
+        cases = self._by_period(ones.astype(float), shelves, days)
+        uncertainty = np.sqrt(np.maximum((cases.rates * cases.shares).sum(axis=0) - 1, 0))
+        counts = np.minimum(sizes.counts[shelves], MOST_SIZES)
+        owners = np.arange(len(shelves)).repeat(counts)
+        places = (np.arange(len(owners)) - (counts.cumsum() - counts)[owners] + 0.5) / counts[owners]
+        rows = sizes.first[shelves][owners] + (places * sizes.counts[shelves][owners]).astype(np.int64)
+        sampled = Sizes.of(owners, sizes.quantities[rows].astype(float), np.ones(len(rows)))
+        cover = days + self.scenario.restocking.lead_times[shelves] / TICKS_PER_DAY * (restock is not None)
+        units = UnitDemand.of(demand / sampled.means * cover, uncertainty, sampled)
+        return units.margins(cover, 0 * ones, ones, ones > 0)
 
     def _by_period(self, demand: Floats, shelves: Wholes, days: float) -> Demand:
         """Demand at the rates that it has in the run's periods of so many days, which differ in a surge."""
@@ -136,7 +156,7 @@ class Simulated(Situation):
         return np.column_stack(traffic), columns
 
     def _measure_demand(self) -> tuple[Floats, float]:
-        """Demands per day for each item when nothing runs out, and all that full lists and direct demand offer.
+        """Units per day for each item when nothing runs out, and all that full lists and direct demand offer.
 
         It sums the probabilities that lists give and not the demands that fire, which leaves little noise.
         """
@@ -152,7 +172,8 @@ class Simulated(Situation):
         if not demand.any():
             raise config.error("arrivals", "brings no demand after the warm-up, so there is nothing to plan for.")
         visits = float(np.mean([record.metrics["visits"] for record in records]))
-        return demand, scenario.full_list * visits / days + direct.sum()
+        units = demand * scenario.order_sizes.means
+        return units, (scenario.full_list * visits / days + direct.sum()) * (units.sum() / demand.sum())
 
 
 def _demand_level(config: Config) -> str:

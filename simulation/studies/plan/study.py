@@ -16,11 +16,14 @@ from simulation.report import stock_figures
 from simulation.report.assumptions import assumptions
 from simulation.report.study import Study, written
 from simulation.studies.fit import fitted as fits
+from simulation.studies.fit.goods import Goods
 from simulation.studies.plan import branches, findings
 from simulation.studies.plan.choosing import Choice, budget_curve, choose
 from simulation.studies.plan.excerpts import excerpts
 from simulation.studies.plan.forecasted import Forecasted
 from simulation.studies.plan.lists import plan_table, weed_table
+from simulation.studies.plan.reordering import goods_after_fit
+from simulation.studies.plan.shop import shop_study
 from simulation.studies.plan.simulated import Simulated
 from simulation.studies.plan.situation import Situation
 
@@ -51,14 +54,11 @@ def plan(
     if label not in config.policies:
         raise config.error("plan.policy", f"is '{label}', which is no policy. {suggest(label, config.policies)}")
     fits.refuse_retraining(config, "plan")
-    restock = config.stock.restock
-    if restock and (restock.quantity or not restock.every_days):
-        raise config.error(
-            "stock.restock", "sets the supply, so copies are not the decision. Sweep its keys, or use every_days alone."
-        )
     files = (*FILES, *fits.FILES) if _needs_a_fit(config) else FILES
     with session("plan", config, [Case(label, {}, config)], files, out, overwrite, workers, progress) as opened:
         fitted = _fit(config, opened) if _needs_a_fit(config) else None
+        if shop := _shop(config, fitted, opened):
+            return shop_study(shop[0], fitted, shop[1]).saved(opened.folder, "planned.yaml")
         situation, notes = _situation(config, fitted, label, opened)
         return _study(situation, choose(situation), fitted, notes).saved(opened.folder, "planned.yaml")
 
@@ -80,13 +80,37 @@ def _fit(config: Config, opened: Session) -> fits.Fitted:
         raise InputError(f"{error} Without dates, state arrivals.per_day, or a buy list would be invented.") from None
 
 
+def _needs_runs(config: Config) -> bool:
+    """Whether the config adds to a forecast what only a simulation can show."""
+    return bool(config.states("plan.policy") or config.arrivals.surges or config.stock.releases)
+
+
+def _shop(config: Config, fitted: fits.Fitted | None, opened: Session) -> tuple[Goods, list[str]] | None:
+    """A shop's goods, if they can be planned for by formula, and notes on what was read."""
+    if _needs_runs(config):
+        return None
+    if fitted is not None:
+        return None if fitted.goods is None else (fitted.goods, fitted.export.notes)
+    found = config.fit and config.fit.found
+    if not (found and found.is_shop and config.direct and config.direct.covers == "all"):
+        return None
+    goods, notes = goods_after_fit(config, found)
+    for note in notes:
+        opened.say(note)
+    return goods, notes
+
+
 def _situation(config: Config, fitted: fits.Fitted | None, label: str, opened: Session) -> tuple[Situation, list[str]]:
     """A forecast is planned for by formula, unless the config adds what only a simulation can show."""
+    restock = config.stock.restock
+    if restock and (restock.quantity or not restock.every_days):
+        raise config.error(
+            "stock.restock", "sets the supply, so copies are not the decision. Sweep its keys, or use every_days alone."
+        )
     if fitted is not None:
         config = fitted.config
     fit, direct = config.fit, config.direct
-    needs_runs = config.states("plan.policy") or config.arrivals.surges or config.stock.releases
-    if fit and fit.found and fit.horizon_days and direct and direct.covers == "all" and not needs_runs:
+    if fit and fit.found and fit.horizon_days and direct and direct.covers == "all" and not _needs_runs(config):
         situation = Forecasted(config, fit.found, fit.horizon_days)
         if fitted is not None:
             return situation, fitted.export.notes

@@ -1,0 +1,141 @@
+"""`plan` for a shop: the reorder list, with its findings and figures."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from simulation.config.export import standalone
+from simulation.config.fit import Found
+from simulation.report import stock_figures
+from simulation.report.study import Study
+from simulation.studies.fit.fitted import Fitted, own_file
+from simulation.studies.fit.goods import USUAL_SERVICE, Goods, review_days
+from simulation.studies.plan.reordering import Reorder, reorder, reorder_table, service_curves, verification
+
+SHOWN = 20
+CAPTIONS = {
+    "order": ("What to order", "Those that bring most. plan.csv has every item, with its level in copies."),
+    "plan": (
+        "Service against stock",
+        "By the forecast, which favours the plan that was made from it. The backtest compares them on real orders.",
+    ),
+    "backtest": stock_figures.BACKTEST_CAPTION,
+    "surplus": ("Where stock lies idle", "The most that is held beyond the level."),
+}
+HEADLINE = {
+    "copies": "units",
+    "budget": "stock value",
+    "fill_rate": "share served",
+    "revenue_per_month": "revenue a month",
+    "margin_per_month": "margin a month",
+    "lost_sales_per_month": "lost sales a month",
+}
+
+
+def shop_study(goods: Goods, fitted: Fitted | None, notes: list[str]) -> Study:
+    config, plan = goods.config if fitted is None else fitted.config, reorder(goods)
+    assert config.fit is not None and config.fit.found is not None
+    found, in_money = config.fit.found, goods.costs is not None and goods.options.budget_in != "copies"
+    table, measured, curves = reorder_table(goods, plan), verification(goods, plan), service_curves(goods)
+    tables = {"plan": table, "verification": measured, "budget_curve": curves}
+    shown = measured if found.stock_is_known else measured[measured["stock"] == "plan"]
+    points = {row["stock"]: (row["budget"], row["fill_rate"]) for row in shown.to_dict("records")}
+    figures = {"plan": stock_figures.service_against_stock(curves, points, in_money)}
+    if fitted is not None:
+        tables |= {name: each for name, each in fitted.tables.items() if name != "levels"}
+        if tested := fitted.backtest:
+            figures["backtest"] = stock_figures.backtest(tested.promises, tested.items, "orders")
+    spare = table.assign(spare=np.maximum(-table["change"], 0))
+    spare["value"] = spare["spare"] * spare.get("unit_cost", 1)
+    ordered = table[table["order"] > 0].rename(columns={"copies": "level", "on_order": "on order"})
+    excerpts = {
+        "order": ordered.filter(["title", "item", "branch", "today", "on order", "level", "order", "outlay", "reason"]),
+        "surplus": spare[spare["spare"] > 0]
+        .nlargest(SHOWN, "value")
+        .filter(["title", "item", "branch", "today", "spare", "value", "reason"]),
+    }
+    headline = shown.filter(["stock", *(name for name in HEADLINE if in_money or name != "budget")])
+    headline = headline.round(dict.fromkeys(HEADLINE, 0) | {"fill_rate": 3})
+    headline = headline.astype({name: int for name in headline if name not in ("stock", "fill_rate")})
+    levels = own_file(config, table)
+    opening = levels | {"columns": levels.get("columns", {}) | {"on_order": None}}
+    planned = config.changed({"plan": None, "stock.copies": opening, "stock.restock.levels": levels})
+    return Study(
+        "What to order",
+        [_decision(goods, plan, found), found.verdict, *_advice(goods, plan, found), *found.doubts],
+        headline.rename(columns=HEADLINE),
+        tables,
+        figures,
+        CAPTIONS,
+        list(_assumptions(goods)),
+        notes,
+        standalone(planned, given_only=True),
+        {name: each.head(SHOWN).dropna(axis=1, how="all") for name, each in excerpts.items() if len(each)},
+    )
+
+
+def _decision(goods: Goods, plan: Reorder, found: Found) -> str:
+    short, long = goods.cover_days.min(), goods.cover_days.max()
+    days = f"the next {short:g} days" if short == long else f"the next {short:g} to {long:g} days, by item"
+    before, after = goods.service(goods.position), goods.service(goods.position + plan.units)
+    if not plan.units.any():
+        return f"Order nothing. What you have and have ordered should serve {before:.1%} of the units wanted in {days}."
+    items = goods.export.log.shelves["item"][plan.units > 0].nunique()
+    told = f"Order {plan.units.sum():,} units of {items:,} {'item' if items == 1 else 'items'}"
+    if goods.costs is not None:
+        told += f", for {plan.units @ goods.costs:,.2f}"
+        if np.isnan(goods.known_costs).all():
+            told += " at selling prices"
+    told += f". That should serve {after:.1%} of the units wanted in {days}"
+    return told + (f", against {before:.1%} without it." if found.stock_is_known else ", starting from empty shelves.")
+
+
+def _advice(goods: Goods, plan: Reorder, found: Found) -> Iterator[str]:
+    options, promise = goods.options, goods.service(plan.levels)
+    if not options.given("spend", "budget"):
+        asked = options.served_share or USUAL_SERVICE
+        if promise < asked - 0.001:
+            yield (
+                f"No stock can promise {asked:.1%}: the rest of demand is in rare large orders, or for lines that seem "
+                f"to have ended. The levels are the most that is of use, for {promise:.1%}."
+            )
+        elif options.served_share is None:
+            yield f"The levels are for {asked:.0%}. For another share set plan.served_share, and for a sum plan.spend."
+    elif options.spend is not None and (left := options.spend - plan.units @ goods.budget_costs) > 0.05 * options.spend:
+        yield f"{left:,.2f} of plan.spend is left, as no further pack that it would buy is likely to sell."
+    spare = np.maximum(goods.today - plan.levels, 0)
+    if spare.any():
+        worth = "" if goods.costs is None else f", worth {spare @ goods.costs:,.0f},"
+        yield f"The levels alone would serve {promise:.1%}. {spare.sum():,} of today's units{worth} are beyond them."
+    sold = goods.export.log.counts() > 0
+    if dropped := int((~goods.stocked & sold).sum()):
+        yield (
+            f"{dropped:,} items are not restocked, as they have stopped selling or are marked as discontinued. "
+            "One that has only been out of stock for months looks the same: plan.csv gives each its reason."
+        )
+    if found.caution > 1.05:
+        yield (
+            f"The shares allow for the backtest, in which a unit was {found.caution:.1f} times as likely to be missed "
+            "as forecast."
+        )
+
+
+def _assumptions(goods: Goods) -> Iterator[str]:
+    restock, leads = goods.config.stock.restock, pd.unique(goods.lead_days)
+    lead = f"{leads[0]:g} days" if len(leads) == 1 else f"{leads.min():g} to {leads.max():g} days, by item"
+    yield (
+        f"You order every {review_days(goods.config):g} days, and an order takes {lead}; "
+        "stock.restock sets them. A level has to last for both."
+    )
+    if restock and leads.any():
+        yield (
+            "The share served counts what is ordered as if it were on the shelf. Until it comes, only today's stock "
+            "can be sold."
+        )
+    yield "An order that a shelf can only part fill takes what is there."
+    if goods.costs is not None and (unknown := np.isnan(goods.known_costs) & goods.stocked).any():
+        if np.isnan(goods.known_costs).all():
+            yield "No item has a cost, so stock is valued at selling prices. Add a cost column to data.items."
+        else:
+            yield f"{unknown.sum():,} items have no cost, and are taken to have the usual markup."
