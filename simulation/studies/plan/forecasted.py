@@ -53,7 +53,7 @@ class Forecasted(Situation):
         if "recent_days_out" not in shelves or "recent_holds" in shelves or not self.options.is_spending:
             return super().most
         had = np.fmax(self.today, shelves.get("recent_most_out", np.inf))
-        return np.where(shelves["recent_rows"] < FEW_LOANS, had + np.maximum(had // 2, 2), np.inf)
+        return np.where(shelves["recent_rows"] < FEW_LOANS, had + np.maximum(np.floor(had / 2), 2), np.inf)
 
     def share_of(self, served: Floats | float) -> Floats:
         return promised(super().share_of(served), self._found.caution)
