@@ -16,6 +16,7 @@ PARTS = (
     "policies",
     "findings",
     "studies",
+    "replay",
     "recommenders",
     "appetite",
     "service",

@@ -1,19 +1,25 @@
-"""A million users and ten million visits from scores; and `fit` on ten million loans."""
+"""A million users and ten million visits from scores; `fit` on ten million loans; and `plan` with branches."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from benchmarks.inputs import write_scores
-from benchmarks.timing import measured, row
+from benchmarks.timing import measured, row, seconds
 from benchmarks.visits import STOCK_AWARE, visit_cost
 from simulation.scenario.building import ScenarioBuilder
 
 
-def write_log(path, rows):
+def write_log(path, rows, items=None, branches=1):
     rng = np.random.default_rng(0)
     start = 1_700_000_000 + np.sort(rng.integers(0, 730 * 86_400, rows))
     times = {"time": start, "returned": start + rng.gamma(3, 5 * 86_400, rows).astype(np.int64)}
-    ids = {"user": rng.integers(0, rows // 20, rows), "item": (rows / 100 * rng.random(rows) ** 1.5).astype(np.int64)}
+    ids = {
+        "user": rng.integers(0, rows // 20, rows),
+        "item": ((items or rows / 100) * rng.random(rows) ** 1.5).astype(np.int64),
+    }
+    if branches > 1:
+        ids["branch"] = ids["user"] % branches
     pl.DataFrame(ids | times).with_columns(pl.from_epoch(name) for name in times).write_csv(
         path, datetime_format="%Y-%m-%d %H:%M:%S"
     )
@@ -38,7 +44,12 @@ def main(inputs):
         write_log(log, rows)
         config = inputs.saved({"data": {"log": str(log)}, "stock": {"copies": 6}})
         taken, memory = measured("fit", config, "--out", inputs.scratch / f"fit-{rows}")
-        row(f"fit on {rows:,} loans", f"{taken:.0f} s", f"{memory:.2f} GB")
+        reading = seconds(lambda: pd.read_csv(log, parse_dates=["time", "returned"]))
+        row(f"fit on {rows:,} loans", f"{taken:.0f} s", f"{memory:.2f} GB", f"{taken / reading:.0f}x pandas.read_csv")
+    write_log(log, 3_000_000, items=100_000, branches=5)
+    config = inputs.saved({"data": {"log": str(log)}, "stock": {"copies": 1}})
+    taken, memory = measured("plan", config, "--out", inputs.scratch / "plan")
+    row("plan for 100,000 items at 5 branches", f"{taken:.0f} s", f"{memory:.2f} GB")
 
     cost = visit_cost(ScenarioBuilder(), large, "stock_aware", 10, 30)[0]
     usual = visit_cost(ScenarioBuilder(), inputs.reference({"policies": policies}), "stock_aware")[0]

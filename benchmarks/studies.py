@@ -3,6 +3,7 @@
 import heapq
 
 import numpy as np
+import pandas as pd
 
 import simulation
 from benchmarks import loan_logs
@@ -51,18 +52,28 @@ def tune_against_grid(inputs):
         )
 
 
-def main(inputs):
-    tune_against_grid(inputs)
+def plan_against_others(inputs):
     config = inputs.reference({"choice.model": "sample", "plan": {"budget": 5000}})
     today, planned = simulation.plan(config).tables["verification"]["fill_rate"]
-    optimum = erlang_optimum(ScenarioBuilder().build(load_config(config)).list_demand, 5000, 7)
+    scenario = ScenarioBuilder().build(load_config(config))
+    optimum, exact = (
+        erlang_optimum(scenario.list_demand, 5000, 7),
+        5000 * scenario.list_demand / scenario.list_demand.sum(),
+    )
+    copies = exact.astype(int)
+    copies[np.argsort(copies - exact)[: 5000 - copies.sum()]] += 1
+    stock = {"stock.copies": {"file": pd.DataFrame({"item": scenario.market.items, "copies": copies})}}
+    proportional = simulation.run(config, stock | {"policies": {"baseline": "none"}}).summary["fill_rate"].item()
     row(
         "plan for 5,000 copies",
         f"fills {planned:.1%}",
         f"Erlang optimum {optimum:.1%}",
+        f"in proportion to demand {proportional:.1%}",
         f"20,000 by popularity {today:.1%}",
     )
 
+
+def fit_against_truth():
     designs = {
         "a year": {},
         "a year, opening hours": {"weekdays": loan_logs.WEEK, "hours": (9, 17)},
@@ -82,7 +93,8 @@ def main(inputs):
             scarce = np.array(
                 [erlang_b(c, 14 * d) >= 1 / 3 for c, d in zip(truth["copies"], truth["per_day"], strict=True)]
             )
-            copies = simulation.plan(study.config).tables["plan"].set_index("item")["copies"][truth["item"]]
+            plan = simulation.plan(study.config, {"plan.budget": int(truth["copies"].sum())})
+            copies = plan.tables["plan"].set_index("item")["copies"][truth["item"]]
             short = erlang_optimum(truth["per_day"], truth["copies"].sum(), 14) - filled(truth["per_day"], copies, 14)
             errors.append(
                 (
@@ -99,3 +111,9 @@ def main(inputs):
                 for title, each in zip(titles, zip(*errors, strict=True), strict=True)
             ),
         )
+
+
+def main(inputs):
+    tune_against_grid(inputs)
+    plan_against_others(inputs)
+    fit_against_truth()

@@ -13,9 +13,11 @@ from simulation.studies.fit.reading import Export
 TOLERANCE = 0.03
 # A change of level is worth telling from this factor on.
 NOTABLE = 1.15
+# With this share of demand missing from the log, a replay cannot compare a plan with the rules.
+MUCH_HIDDEN = 0.15
 
 
-def verdict(tested: Backtest | None, log: Log, horizon: float) -> str:
+def verdict(tested: Backtest | None, log: Log, fitted: Estimate, horizon: float) -> str:
     """Whether plans made at earlier dates kept their promise."""
     if tested is None:
         return (
@@ -33,9 +35,17 @@ def verdict(tested: Backtest | None, log: Log, horizon: float) -> str:
         f"{served.mean():.0%} of the real {noun} of the next {horizon:g} days"
     )
     told += f" (from {served.min():.0%} to {served.max():.0%})." if len(main) > 1 else "."
-    if not np.isnan(ratio := (main["copies"] / main["rule_copies"]).mean()):
+    if (hidden := _missed(fitted)) > MUCH_HIDDEN and not log.has_holds:
+        told += f" That is an easy test: it lacks the {hidden:.0%} of demand that met an empty shelf and left no row."
+    elif not np.isnan(ratio := (main["copies"] / main["rule_copies"]).mean()):
         told += f" It took {ratio:.2f} times the {stock} that the best spreadsheet rule needed to serve as many."
     return told
+
+
+def _missed(fitted: Estimate) -> float:
+    """The share of demand that lately met an empty shelf."""
+    per_day = fitted.outlook.per_day
+    return float(per_day @ (1 - fitted.on_shelf) / per_day.sum())
 
 
 def accuracy(tested: Backtest | None) -> Iterator[str]:
@@ -70,9 +80,8 @@ def estimates(log: Log, fitted: Estimate, horizon: float) -> Iterator[str]:
         moved = "risen" if season > 1 else "fallen"
         yield f"At this time of year demand has {moved} before, so {season:.2f} times the recent level is expected."
     if log.shows_stockouts:
-        missed = per_day @ (1 - fitted.on_shelf) / per_day.sum()
         fate = f"about {fitted.exposure.holding:.0%} of those placed a hold" if log.has_holds else "left no row"
-        yield f"Lately about {missed:.0%} of demand met an empty shelf, and {fate}. The forecast includes it all."
+        yield f"Lately about {_missed(fitted):.0%} of demand met an empty shelf, and {fate}. It is in the forecast."
     if (lengths := fitted.lengths) is not None:
         counts = log.counts()
         short, long = np.quantile(lengths.means, [0.05, 0.95], weights=counts, method="inverted_cdf")

@@ -69,7 +69,8 @@ def fit_log(config: Config, say: Callable[[str], None]) -> Fitted:
     tables = _tables(export, estimate, today, horizon, goods)
     if tested is not None:
         tables |= {"backtest": tested.promises, "backtest_items": tested.items, "backtest_days": tested.days}
-    verdict, doubts = findings.verdict(tested, log, horizon), [*export.doubts, *findings.doubts(export, estimate)]
+    verdict = findings.verdict(tested, log, estimate, horizon)
+    doubts = [*export.doubts, *findings.doubts(export, estimate)]
     found = {"verdict": verdict, "doubts": doubts, "caution": caution, "stock_is_known": log.holdings is not None}
     if log.is_shop:
         found["is_shop"] = True
