@@ -14,6 +14,7 @@ PARTS = (
     "sweep",
     "scale",
     "policies",
+    "published",
     "findings",
     "studies",
     "replay",
