@@ -41,9 +41,9 @@ def show(outcome: Any) -> None:
     if isinstance(outcome, Results):
         _show_run(outcome)
     else:
-        if len(outcome.headline):
-            print(table_text(outcome.headline, float_format="{:.4f}".format), end="\n\n")
         _say(outcome.findings)
+        if len(outcome.headline):
+            print(f"\n{table_text(outcome.headline, float_format='{:.4f}'.format)}")
     print(f"\nReport: {outcome.folder / 'report.html'}")
 
 

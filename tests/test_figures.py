@@ -36,7 +36,7 @@ def test_figures_follow_the_objective():
 
 
 def drawn_items(results):
-    return [panel.get_title("left").removeprefix("Item ") for panel in simulation.figures.depletion(results).axes[2:]]
+    return [panel.get_title("left").removeprefix("Item ") for panel in simulation.figures.depletion(results).axes[3:]]
 
 
 def test_depletion_shows_where_each_policy_loses_demand():
@@ -44,6 +44,8 @@ def test_depletion_shows_where_each_policy_loses_demand():
     results = simulation.run(world({"data": scored(items=60), "policies": policies, "events": True, "days": 100}))
     lost = results.events.query("kind == 'lost'").groupby(["run", "item"]).size()
     assert {*lost[0].nlargest(3).index, *lost[1].nlargest(3).index} <= set(drawn_items(results))
+    solid = simulation.figures.depletion(results).axes[2].patches[2:]
+    assert [bar.get_height() for bar in solid] == pytest.approx([lost[0].sum() / 100, lost[1].sum() / 100])
     item = lost[1].idxmax()
     events = results.events.query(f"run == 1 and item == '{item}'")
     curve = results.stock.query(f"policy == 'last' and item == '{item}'")

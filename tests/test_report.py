@@ -60,7 +60,7 @@ def test_the_decision_is_in_money_where_there_are_prices():
     text = told(two_items(keys, copies=(9999, 9999), appetites=(1, 0.5)))
     earned = float(re.match(r"Use skip: it gives ([\d.]+) a month in revenue", text)[1])
     assert earned == pytest.approx(0.5 * 10 * 30.44, rel=0.1)
-    assert "The gain comes from earning more on each sale." in text
+    assert "The gain comes from earning more on each sale." in text and "do not weigh prices" in text
 
 
 def test_at_sensitivity_0_the_decision_is_by_value():
@@ -147,7 +147,8 @@ def test_the_assumptions_cover_how_customers_choose(keys, words):
 def test_what_was_read_is_listed_by_file(tmp_path):
     simulation.run(saved(world(), tmp_path), out=tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    assert re.findall(r"<dt>(.*)</dt>\s*<dd>\d+ rows", page) == ["scores.csv", "history.csv"]
+    listed = page[page.index("What was read") : page.index("<h2>Assumptions")]
+    assert re.findall(r"<li>(.*): \d+ rows", listed) == ["scores.csv", "history.csv"]
 
 
 def test_sweeps_get_their_figures_and_plot_redraws_them(shelfsim, here):

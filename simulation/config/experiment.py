@@ -37,7 +37,7 @@ from simulation.errors import InputError, suggest
 MAX_VISITS = 100_000_000
 MAX_REFITS = 10_000
 SECOND = 1 / 86_400
-OTHER_COLUMNS = "run", "policy", "replication", "bound", "bound_share"
+OTHER_COLUMNS = "run", "policy", "replication", "bound", "bound_share", "customers", "demand"
 DEFAULT_POLICIES = {
     "baseline": {"name": "none"},
     "hide": {"name": "none", "hide_out_of_stock": True},

@@ -118,6 +118,7 @@ def _changes(own: Variant, variant: Variant) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     if variant.customers != own.customers:
         keys["choice.sensitivity"] = CUSTOMERS[variant.customers]
+        keys["choice.drift"] = None  # Customers who take anything have no tastes to move.
     if variant.demand != own.demand:
         keys["choice.model"] = DEMANDS[variant.demand]
     return keys

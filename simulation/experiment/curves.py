@@ -42,20 +42,21 @@ def counted_items(scenario: Scenario, count: int) -> Ints:
 
 
 def unmet_demand(run: Run) -> Floats:
-    """By item: the demands that met an empty shelf or, if more, those that the recommender's lists would have sent.
+    """By item: the demand that met an empty shelf, and that which the policy steered away from one.
 
-    The second counts what a policy loses by hiding the shelf. Visits come at random, so it is the item's demand times
-    the share of the time that the shelf was empty. Time before an item's release does not count.
+    The second is what the item drew less than under the recommender's own lists, but no more than those would have
+    sent while its shelf was empty. Time before an item's release does not count.
     """
     scenario, config, state = run.scenario, run.scenario.config, run.state
     tallies, empty_days = state.tally.items, state.stock.shelves["empty_ticks"] / TICKS_PER_DAY
     for item, day in config.stock.releases.items():
         empty_days[scenario.market.item_numbers[item]] -= max(min(day, config.days) - config.warmup_days, 0)
-    from_lists = scenario.appeal * scenario.list_demand
-    if from_lists.any():
-        from_lists *= state.tally.own_drawn / from_lists.sum() / (config.days - config.warmup_days)
-    forgone = (from_lists + scenario.direct_demand) * scenario.order_sizes.means * empty_days
-    return np.maximum(tallies["demands"] - tallies["at_once"], forgone)
+    own = scenario.appeal * scenario.list_demand
+    if own.any():
+        own *= state.tally.own_drawn / own.sum()
+    while_empty = own * empty_days / (config.days - config.warmup_days)
+    steered = np.minimum(own - state.items["drawn"], while_empty).round(6).clip(min=0)
+    return tallies["demands"] - tallies["at_once"] + steered * scenario.order_sizes.means
 
 
 def items_to_draw(config: Config, unmet: Sequence[dict[str, float]]) -> list[str]:

@@ -113,6 +113,8 @@ def _choosing(choice: dict[str, Any]) -> Iterator[str]:
 
 def _length(config: dict[str, Any]) -> str:
     """A default that differs from one sweep point to the next is not in the config."""
+    if "days" in config and config.get("warmup_days") == 0:
+        return f"A run lasts {config['days']:g} days."
     if "days" in config and "warmup_days" in config:
         return f"A run lasts {config['days']:g} days, of which the first {config['warmup_days']:g} are not measured."
     return "Each run is measured once its loans have settled."

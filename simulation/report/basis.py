@@ -22,6 +22,8 @@ def basis(verdict: Verdict) -> Iterator[str]:
         known = base.dropna()
         from_lists = known.get("recommended_demands", base["demands"]) / (base["demands"] or 1)
         requests = 100 * from_lists * known.get("orders", base["demands"]) / base["visits"]
+        if base["served"] and "served_per_day" in known:  # It counts the demand that has not fired yet.
+            requests *= base["served_per_day"] * days / base["served"]
         yield (
             f"There are {say.amount(base['visits'] / days)} visits a day for {days:,.4g} days, and lists bring "
             f"{requests:,.0f} requests in 100 visits. That rate is assumed."
@@ -38,6 +40,10 @@ def _appetite(verdict: Verdict) -> str:
     sensitivity = pick.setting(results, "choice.sensitivity", verdict.base)
     if pick.setting(results, "choice.appetite", verdict.base):
         return "What each customer wants is as your table says."
+    if pick.setting(results, "recommender.retrain_days", verdict.base) and sensitivity == "measured":
+        return (
+            "The recommender learns from what is served. What customers really want comes from a model; see the notes."
+        )
     if pick.value_name(sensitivity) == "0":
         return "Customers take whatever is shown, however poor, which flatters policies that change the lists."
     measured = [found for found in map(MEASURED.match, results.notes) if found]

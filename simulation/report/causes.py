@@ -88,6 +88,8 @@ def _sources_of_gain(verdict: Verdict) -> Iterator[str]:
         total = sum(notable.values())
         shares = [f"{say.percent(part / total)} comes from {cause}" for cause, part in notable.items()]
         yield f"Of the gain, about {'; '.join(shares[:-1])}; and {shares[-1]}."
+    if metric != "value" and gain - more > NOTABLE_PART * gain:
+        yield "Customers here do not weigh prices, so the gain from showing dearer items may be too high."
     if more - from_stock > NOTABLE_PART * gain and drawn(choice) > 1 + NOTABLE:
         yield (
             f"Its lists draw {drawn(choice):.2f} times the demand of the recommender's own. That part is a better "

@@ -35,7 +35,8 @@ OFTEN_RELAXED = 0.05
 DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 5, "color": "white", "markeredgecolor": "black"}
 RING: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 9, "fillstyle": "none", "color": "#333333"}
 TITLES = {
-    "served_share": "Served share",
+    "served_share": "Served share (poor lists lower it too)",
+    "fill_rate": "Requests served at once",
     "value": "Value per visit",
     "served_per_day": "Served a day",
     "revenue_per_month": "Revenue a month",
@@ -65,7 +66,7 @@ def depletion(results: Results, key: str | None = None) -> Chart:
     stocks = [pick.rows_of(results, results.stock, case) for _, case in cases.iterrows()]
     warmups = [pick.warmup(results, case) for _, case in cases.iterrows()]
     items = stocks[0].dropna(subset="item").drop_duplicates("item")
-    chart, (on_shelf, empty), axes = _depletion_panels(len(items))
+    chart, (on_shelf, empty, missed), axes = _depletion_panels(len(items), stocks[0]["on_shelf"].max())
     handles = []
     for stock, style, warmup in zip(stocks, looks, warmups, strict=True):
         whole = stock[stock["item"].isna()]
@@ -79,12 +80,13 @@ def depletion(results: Results, key: str | None = None) -> Chart:
                 panel.plot(curves[item]["time"], curves[item]["on_shelf"], **style)
     on_shelf.set_title("Copies on the shelf, in all", fontweight="bold", y=1)
     empty.set_title("Items with an empty shelf", fontweight="bold", y=1)
+    _draw_missed(missed, cases, stocks, warmups, [style["color"] for style in looks])
     empty.set_ylim(0, max(empty.get_ylim()[1], 0.01))
     empty.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     empty.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     for panel, item, name in zip(axes, items["item"], items["title"], strict=True):
         panel.set_title(legible(name if pd.notna(name) else f"Item {item}", 25), y=1)
-        panel.set_ylim(bottom=-0.03 * max(panel.get_ylim()[1], 1), top=max(panel.get_ylim()[1], 1))
+        panel.set_ylim(bottom=-0.03 * max(panel.get_ylim()[1], 1), top=max(1.03 * panel.get_ylim()[1], 1))
     for panel in (on_shelf, *axes):
         panel.yaxis.set_major_locator(MaxNLocator(3, integer=True, steps=[1, 2, 5, 10]))
         panel.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
@@ -101,15 +103,33 @@ def depletion(results: Results, key: str | None = None) -> Chart:
     return chart
 
 
-def _depletion_panels(items: int) -> tuple[Chart, list[Axes], list[Axes]]:
-    """Two wide panels for the whole stock, over a small one for each item. Fixed margins are quicker than a layout."""
+def _depletion_panels(items: int, most_copies: float) -> tuple[Chart, list[Axes], list[Axes]]:
+    """Three panels for the whole stock, over a small one for each item. Fixed margins are quicker than a layout."""
     rows = 1 + math.ceil(items / ITEMS_ACROSS)
-    height = 0.9 + 2.1 * rows
+    height, labels = 0.9 + 2.1 * rows, max(len(f"{most_copies:,.0f}"), 5)
     chart = Chart(figsize=(10, height))
-    chart.subplots_adjust(left=0.08, right=0.98, top=1 - 0.3 / height, wspace=0.3, hspace=0.4)
-    grid, half = chart.add_gridspec(rows, ITEMS_ACROSS), ITEMS_ACROSS // 2
-    whole = [chart.add_subplot(place) for place in (grid[0, :half], grid[0, half:])]
-    return chart, whole, [chart.add_subplot(grid[ITEMS_ACROSS + at]) for at in range(items)]
+    chart.subplots_adjust(
+        left=0.035 + 0.008 * labels, right=0.98, top=1 - 0.3 / height, wspace=0.06 * labels, hspace=0.4
+    )
+    above, below = chart.add_gridspec(rows, 3), chart.add_gridspec(rows, ITEMS_ACROSS)
+    whole = [chart.add_subplot(above[at]) for at in range(3)]
+    return chart, whole, [chart.add_subplot(below[ITEMS_ACROSS + at]) for at in range(items)]
+
+
+def _draw_missed(
+    panel: Axes, cases: pd.DataFrame, stocks: list[pd.DataFrame], warmups: list[float], colours: list[Any]
+) -> None:
+    """Over all items, since a policy may spread its shortages over more of them than can be drawn."""
+    days = np.array([stock["time"].iloc[-1] for stock in stocks]) - warmups
+    missed = (cases["demands"] * (1 - cases["fill_rate"])).fillna(0).to_numpy() / days
+    places = range(len(cases))
+    if "unmet" in stocks[0]:
+        panel.bar(places, [stock["unmet"].iloc[0] for stock in stocks] / days, color=colours, alpha=0.25)
+        panel.set_xlabel("Pale: steered from an empty shelf", fontsize="small")
+    panel.bar(places, missed, color=colours)
+    panel.set_title("Demand missed a day", fontweight="bold", y=1)
+    panel.set(xticks=[], ylim=(0, max(panel.get_ylim()[1], 0.1)))
+    panel.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 
 
 @styled
@@ -126,13 +146,12 @@ def tradeoff(results: Results) -> Chart:
             "marker": MARKERS[number % len(MARKERS)],
             "linestyle": "",
         }
-        left.plot(
-            "served_share", "ndcg", data=cases[cases["policy"] == case["policy"]], alpha=0.3, markersize=4, **style
-        )
-        errors: dict[str, Any] = {"xerr": _error(case, "served_share"), "yerr": _error(case, "ndcg")}
-        handles.append(left.errorbar(case["served_share"], case["ndcg"], markersize=7, **errors, **style).lines[0])
+        left.plot("fill_rate", "ndcg", data=cases[cases["policy"] == case["policy"]], alpha=0.3, markersize=4, **style)
+        errors: dict[str, Any] = {"xerr": _error(case, "fill_rate"), "yerr": _error(case, "ndcg")}
+        handles.append(left.errorbar(case["fill_rate"], case["ndcg"], markersize=7, **errors, **style).lines[0])
         right.errorbar(case[objective], place, xerr=_error(case, objective), markersize=7, capsize=3, **style)
-    left.set(title="Relevance against availability", xlabel=TITLES["served_share"], ylabel=TITLES["ndcg"])
+    left.set(title="Relevance against availability", xlabel=TITLES["fill_rate"], ylabel=TITLES["ndcg"])
+    left.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     as_percent(left.xaxis)
     right.set(title="What policies are ranked by", xlabel=TITLES[objective], ylim=(len(best) - 0.5, -0.8))
     right.set_yticks(range(len(best)), [legible(policy, 24) for policy in best["policy"]])

@@ -37,18 +37,15 @@ class Page:
     details: list[str] = field(default_factory=list)
 
     @property
-    def files_read(self) -> dict[str, list[str]]:
-        """The notes on each file, by its name."""
-        names = [found[1] for found in map(FILE_READ.match, self.notes) if found]
-        return {
-            name: [note.removeprefix(f"{name}: ") for note in self.notes if note.startswith(f"{name}: ")]
-            for name in names
-        }
+    def files_read(self) -> list[str]:
+        """The notes on files that were read, a file at a time."""
+        names = dict.fromkeys(found[1] for found in map(FILE_READ.match, self.notes) if found)
+        return [note for name in names for note in self.notes if note.startswith(f"{name}: ")]
 
     @property
     def other_notes(self) -> list[str]:
-        starts = tuple(f"{name}: " for name in self.files_read)
-        return [note for note in self.notes if not note.startswith(starts)]
+        read = set(self.files_read)
+        return [note for note in self.notes if note not in read]
 
     def html(self, whole: bool = True) -> str:
         """A whole document, or else a fragment without styles, for a notebook."""

@@ -99,7 +99,10 @@ def _items_drawn(verdict: Verdict) -> str:
         curves = pick.rows_of(results, results.stock, case).drop_duplicates("item")
         whole, *items = curves["unmet"]
         if whole >= 1:
-            shares.append(f"{sum(items) / whole:.0%} of the {whole:,.0f} missed under {case['policy']}")
+            shares.append(f"{sum(items) / whole:.0%} of it under {case['policy']}")
     if not shares:
         return " Next to no demand was missed, so the items are mainly those most in demand."
-    return f" The items are those at which each policy misses the most demand. They hold {say.listed(shares)}."
+    return (
+        " The small panels are the items at which each policy has the most demand that meets an empty shelf, or is "
+        f"steered away from one. They hold {say.listed(shares)}."
+    )

@@ -135,8 +135,8 @@ def shortages(verdict: Verdict) -> Exhibit:
                 }
             )
     caption = (
-        "In the first replication. Demand is missed if it meets an empty shelf, or would have under the recommender's "
-        "own lists; so hiding a shelf does not hide its shortage."
+        "In the first replication. Demand is missed if it meets an empty shelf, or is steered away from one; so "
+        "hiding a shelf does not hide its shortage."
     )
     return Exhibit("The items that run out most", caption if rows else "None ran out.", pd.DataFrame(rows))
 

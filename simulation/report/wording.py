@@ -135,6 +135,6 @@ def key_in_words(key: str) -> str:
 def value_in_words(key: str, value: Any) -> str:
     unit = UNITS.get(key.replace("_", ".").rpartition(".")[2], "")
     unit = " copies of each item" if key in ("stock.copies", "stock.copies.each") else unit
-    if pd.api.types.is_number(value) and value == 1:
-        unit = unit.replace("days", "day").replace("copies", "copy")
-    return pick.value_name(value) + (unit if pd.api.types.is_number(value) and pd.notna(value) else "")
+    if not unit or not pd.api.types.is_number(value) or pd.isna(value):
+        return pick.value_name(value)
+    return f"{value:,.10g}{unit.replace('days', 'day').replace('copies', 'copy') if value == 1 else unit}"
