@@ -34,7 +34,9 @@ policies:
   hide: {name: none, hide_out_of_stock: true}
   thesis: {name: constrained, alpha: 0.5, c: 0.5}      # Jambor and Wang's stock constraint
   stock_aware: {name: constrained, pressure: stock, alpha: 0.5, c: 0.5}
-  # priced: {name: priced}                             # counts the cost of a copy; nothing to tune
+  # priced: {name: priced}                             # lists what is most wanted, sparing scarce copies
+
+checks: true             # run each policy again with the thesis's customers, and with bursty demand
 
 # Any key can be swept:
 # sweep:

@@ -1,5 +1,6 @@
 # How far may the stock constraint reach down the list (alpha), and from which pressure does it act (c)?
 # See heatmap.png, depletion_alpha.png and depletion_c.png. `shelfsim tune` searches the same ranges.
+# A low c keeps copies on the shelf that customers wanted, so compare each cell with plain hiding.
 
 choice: {repeat: true}
 stock:

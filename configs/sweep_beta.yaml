@@ -1,5 +1,5 @@
 # The long-tail budget alone: a lower beta asks for less mainstream items than the user's own taste.
-# beta.png shows what the tail gains and what relevance pays.
+# beta.png shows what the tail gains, and what that costs in relevance and in loans.
 
 choice: {repeat: true}
 stock:

@@ -104,7 +104,8 @@ def test_notebooks_run_and_show_figures(path):
 @pytest.mark.slow
 def test_the_reference_scenario(real_data):
     runs = simulation.run(
-        ROOT / "configs/movielens.yaml", {"data": {"ratings": real_data / "ml-1m/ratings.dat"}}
+        ROOT / "configs/movielens.yaml", {"data": {"ratings": real_data / "ml-1m/ratings.dat"}, "checks": False}
     ).summary
-    filled = runs.set_index("policy")["fill_rate"]
-    assert min(filled["hide"], filled["stock_aware"]) >= 0.97 and filled["baseline"] < filled["thesis"] < 0.7
+    served = runs.set_index("policy")["served_per_day"]
+    assert served["hide"] > served["stock_aware"] > 1.2 * served["baseline"]
+    assert runs.set_index("policy").loc[["hide", "stock_aware"], "fill_rate"].min() >= 0.97
