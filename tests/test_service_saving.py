@@ -63,6 +63,13 @@ def test_loading_needs_neither_the_config_nor_its_files(tmp_path):
     assert trade(restarted(loaded, tmp_path), 2, 3) == trade(service, 2, 3)
 
 
+def test_the_quick_start_is_saved_with_its_measured_appetite(tmp_path):
+    service = Service(ROOT / "configs/quickstart.yaml", "hide")
+    loaded = restarted(service, tmp_path)
+    assert loaded._shop.base.market.appetite == service._shop.base.market.appetite
+    assert service._shop.base.market.appetite.checks and loaded.rank("7") == service.rank("7")
+
+
 def test_every_kind_of_table_may_be_a_frame_or_several_files(tmp_path):
     scores = world()["data"]["scores"]
     for part, rows in enumerate((scores[:90], scores[90:])):

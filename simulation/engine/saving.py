@@ -38,19 +38,26 @@ def restore(struct: Struct, values: dict[str, Any]) -> None:
 
 
 def as_fields(value: Any) -> Any:
-    """As `dataclasses.asdict`, but without copying arrays."""
-    if is_dataclass(value):
-        return {field.name: as_fields(getattr(value, field.name)) for field in fields(value)}
+    """A dataclass or a named tuple as a dict, and likewise those within it. Arrays are not copied."""
+    if names := _fields_of(type(value)):
+        return {name: as_fields(getattr(value, name)) for name in names}
     return tuple(map(as_fields, value)) if type(value) is tuple else value
 
 
 def from_fields(kind: type[T], values: dict[str, Any]) -> T:
-    """The reverse of `as_fields`, for fields that are annotated as a dataclass, an optional one, or a tuple of them."""
-    hints, values = {field.name: field.type for field in fields(kind)}, dict(values)  # type: ignore[arg-type]
+    """The reverse of `as_fields`. An inner one must be annotated by its class, perhaps as optional or in a tuple."""
+    hints, values = _fields_of(kind), dict(values)
     for name, value in values.items():
-        inner: Any = next((hint for hint in (hints[name], *get_args(hints[name])) if is_dataclass(hint)), None)
+        inner = next(filter(_fields_of, (hints[name], *get_args(hints[name]))), None)
         if inner and isinstance(value, dict):
             values[name] = from_fields(inner, value)
         elif inner and isinstance(value, tuple):
             values[name] = tuple(from_fields(inner, each) for each in value)
     return kind(**values)
+
+
+def _fields_of(kind: Any) -> dict[str, Any]:
+    """The annotation of each field of a dataclass or a named tuple. Any other class has none."""
+    if is_dataclass(kind):
+        return {field.name: field.type for field in fields(kind)}
+    return kind.__annotations__ if hasattr(kind, "_fields") else {}
