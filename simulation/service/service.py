@@ -1,30 +1,28 @@
 """`Service`: check what callers give, keep the time, and let one thread in at once."""
 
 import os
-import sys
 import threading
-from array import array
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from numbers import Real
 from operator import itemgetter
 from pathlib import Path
 from time import time as wall_clock
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from simulation.clock import TICKS_PER_DAY, ticks
 from simulation.compiled import Floats, Ints
 from simulation.config import ConfigLike, load_config
-from simulation.config.fields import MAX_COPIES, MAX_DAYS, is_frame
+from simulation.config.fields import MAX_COPIES, MAX_DAYS
 from simulation.engine.setup import Setup
 from simulation.engine.shop import as_id
 from simulation.engine.state import EVENT_KINDS
 from simulation.engine.views import StockView
 from simulation.errors import InputError, RunError, suggest
 from simulation.service import storage
+from simulation.service.arguments import counts_in, item_id, numbers_in, user_id
 from simulation.service.setups import for_service, loaded_setup, plain_setup
 from simulation.service.shop import LiveShop
 from simulation.simulator import set_up
@@ -102,10 +100,10 @@ class Service:
         The candidates are those in `scores`, or else the user's own, or else the most popular items. `exclude` drops
         some. With `shown=False` the visit adds no probability, and `priced` does not count it as traffic.
         """
-        shop, user, excluded = self._shop, _user_id(user), []
+        shop, user, excluded = self._shop, user_id(user), []
         if isinstance(exclude, str):
             raise InputError(f"exclude is {exclude!r:.80}, but should be a list of item ids.")
-        exclude, values = list(map(as_id, exclude)), None if scores is None else _numbers_in(scores, "scores")
+        exclude, values = list(map(as_id, exclude)), None if scores is None else numbers_in(scores, "scores")
         with self._lock:
             now = self._advance(time)
             own = None if values is None else self._candidates(scores, values, now)
@@ -128,7 +126,7 @@ class Service:
         Items that are new join the catalogue, and their ids are returned. If any value is wrong, nothing changes.
         """
         given = {"copies": copies, "shelf": shelf, "on_order": on_order, "waiting": waiting, "probability": probability}
-        changes = {name: _checked(values, name) for name, values in given.items() if values is not None}
+        changes = {name: counts_in(values, name) for name, values in given.items() if values is not None}
         with self._lock:
             shop, now = self._shop, self._advance(time)
             new = self._add_items((item for ids, _ in changes.values() for item in ids), now)
@@ -149,7 +147,7 @@ class Service:
             copies = 1
         if not isinstance(copies, Real) or not 0 <= copies <= MAX_COPIES or copies % 1:
             raise InputError(f"copies is {copies!r:.80}, but should be a whole number from 0 to {MAX_COPIES:,}.")
-        item = _item_id(item)
+        item = item_id(item)
         with self._lock:
             shop, stock = self._shop, self._shop.stock_view
             if kind in ("served", "withdrawn") and (left := stock.shelf.get(item, 0)) < copies:
@@ -161,7 +159,7 @@ class Service:
                 raise InputError(f"The waiting list of '{item}' is owed {owed}, not {copies:g}. Update it first.")
             now = self._advance(time)
             self._add_items([item], now)
-            shop.record(now, EVENT_KINDS.index(kind), shop.numbers[item], _user_id(user), int(copies))
+            shop.record(now, EVENT_KINDS.index(kind), shop.numbers[item], user_id(user), int(copies))
 
     def wait(self) -> None:
         """Let `priced` finish any plan that is due, such as the one for the first `update`, and put it to use."""
@@ -235,53 +233,8 @@ class Service:
                 return np.fromiter(itemgetter(*ids)(numbers), np.int64, len(values)), values
             except KeyError:
                 pass
-        by_id = dict(zip(map(_item_id, scores.keys()), values.tolist(), strict=True))
+        by_id = dict(zip(map(item_id, scores.keys()), values.tolist(), strict=True))
         if self._shop.setup.policy.hides:  # An item that the stock has never had cannot be shown.
             by_id = {item: score for item, score in by_id.items() if item in numbers}
         self._add_items(by_id, now)
         return np.fromiter(map(numbers.__getitem__, by_id), np.int64), np.fromiter(by_id.values(), np.float64)
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or value is pd.NA or value != value or value == ""
-
-
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and abs(cast(float, value)) <= sys.float_info.max
-
-
-def _user_id(user: Any) -> str | None:
-    return None if _is_missing(user) else as_id(user)
-
-
-def _item_id(item: Any) -> str:
-    if _is_missing(item):
-        raise InputError(f"An item's id is {item!r}, but should be text or a number.")
-    return as_id(item)
-
-
-def _numbers_in(given: Any, name: str) -> Floats:
-    """The values of a mapping or a pandas Series, which must be finite."""
-    if not hasattr(given, "keys") or is_frame(given):
-        raise InputError(f"{name} is {given!r:.80}, but should map item ids to numbers.")
-    values = list(given.values() if callable(given.values) else given.values)
-    try:
-        numbers = np.frombuffer(array("d", values))
-        if np.isfinite(numbers).all():
-            return numbers
-    except (TypeError, OverflowError):
-        pass
-    item, value = next((item, value) for item, value in given.items() if not _is_finite(value))
-    raise InputError(f"{name} of '{item}' is {value!r:.80}, but should be a finite number.")
-
-
-def _checked(given: Any, name: str) -> tuple[list[str], Floats]:
-    """The ids and values of one argument of `update`. Of an id that comes twice, the last stands."""
-    values = _numbers_in(given, name)
-    by_id = dict(zip(map(_item_id, given.keys()), values.tolist(), strict=True))
-    ids, values = list(by_id), np.fromiter(by_id.values(), np.float64)
-    wrong = (values < 0) | (values > 1 if name == "probability" else (values > MAX_COPIES) | (values % 1 > 0))
-    if wrong.any():
-        allowed = "from 0 to 1" if name == "probability" else f"a whole number from 0 to {MAX_COPIES:,}"
-        raise InputError(f"{name} of '{ids[wrong.argmax()]}' is {values[wrong.argmax()]:g}, but should be {allowed}.")
-    return ids, values
