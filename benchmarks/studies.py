@@ -83,18 +83,13 @@ def fit_against_truth():
         errors = []
         for seed in range(100, 110):
             log, truth = loan_logs.generate(seed, history=100, **design)
-            config = {
-                "data": {"log": log},
-                "stock": {"copies": {"file": truth[["item", "copies"]]}},
-                "policies": {"none": {}},
-            }
-            study = simulation.fit(config | {"replications": 2})
+            config = {"data": {"log": log}, "stock": {"copies": {"file": truth[["item", "copies"]]}}}
+            study = simulation.plan(config, {"plan.budget": int(truth["copies"].sum())})
             demand = study.tables["demand"].set_index("item")["per_day"][truth["item"]].to_numpy()
             scarce = np.array(
                 [erlang_b(c, 14 * d) >= 1 / 3 for c, d in zip(truth["copies"], truth["per_day"], strict=True)]
             )
-            plan = simulation.plan(study.config, {"plan.budget": int(truth["copies"].sum())})
-            copies = plan.tables["plan"].set_index("item")["copies"][truth["item"]]
+            copies = study.tables["plan"].set_index("item")["copies"][truth["item"]]
             short = erlang_optimum(truth["per_day"], truth["copies"].sum(), 14) - filled(truth["per_day"], copies, 14)
             errors.append(
                 (

@@ -5,42 +5,20 @@ same log. So a log of steady demand keeps its plain means, and one of terms and 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import digamma, gammaln, softmax, xlogy
 
 from simulation.studies.fit.exposure import Exposure
 from simulation.studies.fit.features import Features, features
+from simulation.studies.fit.lessons import Lessons, Trial
 from simulation.studies.fit.level import Level
 from simulation.studies.fit.log import Flags, Floats, Log, sums
 from simulation.studies.fit.shrinkage import Prior
-from simulation.studies.fit.trees import Trees
 
 YEAR, MOST_YEARS = 364, 5
 # The forecast learns from at most so many earlier dates and shelves, and handles this many shelves at a time.
 MOST_DATES, MOST_SHELVES = 20, 10_000
-# The weights of `Features.rates` and `.others`, until the log shows otherwise; and that belief's weight in demands.
-BLEND = np.array(
-    [
-        [0.60, 0.15, 0.02, 0.08, 0.08, 0.05, 0.02],  # Steady
-        [0.88, 0.05, 0.02, 0.02, 0.01, 0.01, 0.01],  # Risen
-        [0.80, 0.10, 0.04, 0.03, 0.01, 0.01, 0.01],  # Fallen
-    ]
-)
-BLEND_PRIOR = 50
-# A shelf with this many demands in a trial counts for half of them.
-BUSY = 20
-# Trees are grown from at least this many cases, and kept if they take this share off the deviance.
-FEWEST_CASES, LEAST_GAIN = 500, 0.01
-# With this many cases, one half is enough to show that trees are of no use.
-CLEAR_CASES = 5000
-# The logarithm of a rate's squared uncertainty, until the log shows otherwise: a constant, a weight for the
-# logarithm of the forecast, and one for each of `Features.risks`.
-RISKS = np.array([0.5, 0, -0.5, 0.4, 0, 0, 0])
-RISKS_PRIOR = 5
 
 
 @dataclass(frozen=True)
@@ -51,23 +29,6 @@ class Forecast:
     """By shelf, the standard deviation of the true rate over `per_day`."""
     season: float
     """The coming level of all demand over the recent one."""
-
-
-class _Trial(NamedTuple):
-    """The shelves that had been asked for by an earlier date, and what followed."""
-
-    shelves: NDArray[np.intp]
-    known: Features
-    seen: Floats
-    days: Floats
-    """At the level that came."""
-    surprise: float
-    """That level over the one that was expected."""
-
-
-def deviance(actual: NDArray, expected: NDArray) -> Floats:
-    """Poisson deviance: a proper score for a count's mean, which a forecast of 0 cannot win."""
-    return 2 * (xlogy(actual, actual / np.maximum(expected, 1e-12)) - actual + expected)
 
 
 def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
@@ -89,10 +50,9 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
     days *= level.by_period
 
     def unborn(shelves: NDArray[np.intp], then: int) -> Floats:
-        return (
-            np.clip((exposure.born[shelves, None] - edges[:then].clip(0)) / step, 0, 1)
-            * (periods.open_days * level.by_period)[:then]
-        )
+        """The days of each period that came before the shelf's item did."""
+        shares = np.clip((exposure.born[shelves, None] - edges[:then].clip(0)) / step, 0, 1)
+        return shares * (periods.open_days * level.by_period)[:then]
 
     trials, gap = [], int(np.clip(now // MOST_DATES, max(horizon // 6, 1), max(horizon // 3, 1)))
     for then in range(now - max(horizon // 4, 1), now // 4, -gap)[:MOST_DATES]:
@@ -108,8 +68,8 @@ def forecast(log: Log, exposure: Exposure, horizon_days: float) -> Forecast:
             seen, seen_for = (each[there, then:stop].sum(axis=1) for each in (counts, days))
             # Once a year is known, a season that could not be foreseen before is no guide to the errors to come.
             surprise = 1 if then <= year < now - 1 else level.between(then, stop) / level.ahead(then, stop - then)
-            trials.append(_Trial(there, signs, seen, seen_for, surprise))
-    lessons = _Lessons(trials)
+            trials.append(Trial(there, signs, seen, seen_for, surprise))
+    lessons = Lessons(trials)
 
     prior, ahead = _prior(counts, days), level.ahead(now, horizon)
     blocks, traits = [], _traits(log, log.days)
@@ -146,97 +106,3 @@ def _traits(log: Log, day: float) -> Floats:
 def _prior(counts: Floats, days: Floats) -> Prior:
     """A day is added, or one visit to a shelf that was hardly ever stocked would pass for a huge rate."""
     return Prior.of(counts.sum(axis=1), days.sum(axis=1) + 1)
-
-
-class _Lessons:
-    """What the trials teach: the blend of estimates, the trees, the share of demand that carries on, and the risks."""
-
-    def __init__(self, trials: list[_Trial]) -> None:
-        self._blend, self._carried, self._risks = BLEND.ravel(), 1.0, RISKS
-        self._trees: Trees | None = None
-        if not trials:
-            return
-        known = Features(*map(np.concatenate, zip(*(trial.known for trial in trials), strict=True)))
-        shelves, seen, days = (
-            np.concatenate([getattr(t, name) for t in trials]) for name in ("shelves", "seen", "days")
-        )
-        dates = np.repeat(np.arange(len(trials)), [len(trial.seen) for trial in trials])
-
-        # A busy shelf's demands share its luck, so they teach less than as many on different shelves.
-        estimates = _estimates(known)
-        trust = 1 / (1 + estimates @ self._blend * days / BUSY)
-
-        def shared_out(rates: Floats) -> Floats:
-            """Each date's demands, in proportion to the rates."""
-            return rates * days * (np.bincount(dates, trust * seen) / np.bincount(dates, trust * rates * days))[dates]
-
-        def misfit(logits: Floats) -> tuple[float, Floats]:
-            weights = softmax(logits.reshape(BLEND.shape), axis=1)
-            rates = estimates @ weights.ravel()
-            expected = shared_out(rates)
-            slopes = (
-                weights * (trust * (expected - seen) / rates @ estimates).reshape(BLEND.shape) - BLEND_PRIOR * BLEND
-            )
-            cost = trust @ deviance(seen, expected) / 2 - BLEND_PRIOR * (BLEND * np.log(weights)).sum()
-            return cost, (slopes - weights * slopes.sum(axis=1, keepdims=True)).ravel()
-
-        logits = minimize(misfit, np.log(BLEND).ravel(), jac=True, bounds=[(-12, 3)] * BLEND.size).x
-        self._blend = softmax(logits.reshape(BLEND.shape), axis=1).ravel()
-        first = estimates @ self._blend
-        rates = first * self._grow(known.signs, trust * seen, trust * shared_out(first), shelves % 2)
-        # Later dates count for more. The median is not moved by one hit that nobody could have foreseen.
-        carried = (np.bincount(dates, trust * seen) + 20) / (np.bincount(dates, trust * rates * days) + 20)
-        self._carried = float(np.quantile(carried, 0.5, weights=0.85 ** np.arange(len(trials)), method="inverted_cdf"))
-        rates *= self._carried
-        surprises = np.array([trial.surprise for trial in trials])[dates]
-        self._risks = _fitted_risks(_risk_columns(known, rates), seen, rates * days / surprises)
-
-    def rates(self, known: Features) -> Floats:
-        correction = self._trees.factors(known.signs) if self._trees else 1
-        return _estimates(known) @ self._blend * correction * self._carried
-
-    def uncertainty(self, known: Features, rates: Floats) -> Floats:
-        return np.sqrt(_variation(_risk_columns(known, rates), self._risks))
-
-    def _grow(self, signs: Floats, seen: Floats, expected: Floats, halves: NDArray[np.intp]) -> Floats:
-        """Keep trees if those of each half of the shelves help the other half; and return what they did there."""
-        corrections = np.ones(len(seen))
-        if len(seen) < FEWEST_CASES or not all(seen[halves == half].any() for half in (0, 1)):
-            return corrections
-        for own in (halves == 0, halves == 1):
-            corrections[~own] = Trees(signs[own], seen[own], expected[own]).factors(signs[~own])
-            before, after = (deviance(seen, expected * each).sum() for each in (1, corrections))
-            if after > before * (1 - LEAST_GAIN / 2) and len(seen) > CLEAR_CASES:
-                break
-        if after > before * (1 - LEAST_GAIN):
-            return np.ones(len(seen))
-        self._trees = Trees(signs, seen, expected)
-        return corrections
-
-
-def _estimates(known: Features) -> Floats:
-    """A column for each of BLEND. Steady shelves, of which there are most, must not teach how to treat a new hit."""
-    estimates = np.column_stack((known.rates, known.others))
-    return np.column_stack([estimates * (known.courses == course)[:, None] for course in range(len(BLEND))])
-
-
-def _risk_columns(known: Features, rates: Floats) -> Floats:
-    return np.column_stack((np.ones(len(rates)), np.log(rates / known.rates), known.risks))
-
-
-def _variation(columns: Floats, weights: Floats) -> Floats:
-    return np.exp(np.clip(columns @ weights, -8, 3))
-
-
-def _fitted_risks(columns: Floats, seen: Floats, expected: Floats) -> Floats:
-    """Maximum likelihood for the dispersion of negative binomial counts, pulled toward RISKS."""
-
-    def misfit(weights: Floats) -> tuple[float, Floats]:
-        shape = 1 / _variation(columns, weights)
-        calm = np.log(shape / (shape + expected))
-        likelihood = gammaln(seen + shape) - gammaln(shape) + shape * calm - seen * np.log(shape + expected)
-        slope = digamma(seen + shape) - digamma(shape) + calm + (expected - seen) / (shape + expected)
-        away = weights - RISKS
-        return RISKS_PRIOR * away @ away - likelihood.sum(), 2 * RISKS_PRIOR * away + (slope * shape) @ columns
-
-    return minimize(misfit, RISKS, jac=True, method="L-BFGS-B", options={"maxiter": 40}).x
