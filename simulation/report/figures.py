@@ -125,9 +125,9 @@ def _draw_missed(
     places = range(len(cases))
     if "unmet" in stocks[0]:
         panel.bar(places, [stock["unmet"].iloc[0] for stock in stocks] / days, color=colours, alpha=0.25)
-        panel.set_xlabel("Pale: steered from an empty shelf", fontsize="small")
+        panel.set_xlabel("A day; pale if steered away", fontsize="small")
     panel.bar(places, missed, color=colours)
-    panel.set_title("Demand missed a day", fontweight="bold", y=1)
+    panel.set_title("Demand at empty shelves", fontweight="bold", y=1)
     panel.set(xticks=[], ylim=(0, max(panel.get_ylim()[1], 0.1)))
     panel.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 
