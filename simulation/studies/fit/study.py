@@ -15,14 +15,14 @@ from simulation.report.study import Study, written
 from simulation.studies.fit import fitted as fits
 from simulation.studies.fit.backtest import MAIN_PROMISE
 from simulation.studies.fit.steering import steering
-from simulation.studies.fit.worth import worth
+from simulation.studies.fit.worth import excerpt, worth
 
 FILES = (*fits.FILES, "steering.csv", "worth.csv", "fitted.yaml", "report.html")
 CAPTIONS = {
     "backtest": stock_figures.BACKTEST_CAPTION,
     "worth": (
         "What lists are worth",
-        "The shop holds the planned levels. Gains are over the baseline; worth.csv has the intervals.",
+        "The shop holds the planned levels. Money is by the month, and gains are over the baseline.",
     ),
     "steering": (
         "If the recommender steers less, or more",
@@ -70,7 +70,7 @@ def fit(
             findings, notes = findings + steered.findings, notes + steered.notes
             if fitted.goods is not None:
                 tables["worth"], told = worth(ready, fitted.goods, opened)
-                excerpts["worth"] = tables["worth"].filter(regex="(?<!_low)(?<!_high)$")
+                excerpts["worth"] = excerpt(tables["worth"])
                 findings[1:1] = told
         else:
             findings.append("The log names no people, so all demand is direct and no policies were compared.")

@@ -67,6 +67,18 @@ def worth(config: Config, goods: Goods, opened: Session) -> Worth:
     return Worth(table, list(_findings(planned, savings, baseline, control, share)))
 
 
+def excerpt(table: pd.DataFrame) -> pd.DataFrame:
+    """For the report: each sum with its interval under it."""
+    shown = table[["policy"]].assign(served=table["served_share"].map("{:.1%}".format))
+    for name in table.filter([*MONEY, "gain", "stock_saved"]).dropna(axis=1, how="all"):
+        cells = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        shown[name.removesuffix("_per_month").replace("_", " ")] = [
+            "" if np.isnan(mean) else f"{mean:,.0f}" + (f"\n{low:,.0f} to {high:,.0f}" if low < high else "")
+            for mean, low, high in cells
+        ]
+    return shown
+
+
 def _saving(target: pd.DataFrame, fuller: pd.DataFrame, thinner: Iterable[pd.DataFrame]) -> Estimate:
     """How much less stock serves the target's share, between the two stocks that lie either side of that."""
     wanted = target["served_share"]

@@ -20,7 +20,7 @@ COLUMNS = {
 def excerpts(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """By the names of their captions."""
     tables = tables | {"plan": tables["plan"][tables["plan"]["change"] > 0]}
-    shown = {name: _lines(tables[name].head(SHOWN), columns) for name, columns in COLUMNS.items() if name in tables}
+    shown = {name: lines_of(tables[name].head(SHOWN), columns) for name, columns in COLUMNS.items() if name in tables}
     shown["buy"] = shown.pop("plan")
     if "branches" in tables:
         shares = tables["branches"].filter(like="fill_rate").map("{:.1%}".format)
@@ -28,7 +28,8 @@ def excerpts(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     return {name: table.rename(columns=HEADINGS) for name, table in shown.items() if len(table)}
 
 
-def _lines(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+def lines_of(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Those columns, after one that names the item."""
     items = table["item"].astype("string")
     names = (table["title"] + " (" + items + ")").fillna(items).str.replace("\n", " ")
     if "reason" in table:

@@ -11,9 +11,9 @@ from simulation.report import stock_figures
 from simulation.report.study import Study
 from simulation.studies.fit.fitted import Fitted, own_file
 from simulation.studies.fit.goods import USUAL_SERVICE, Goods, review_days
+from simulation.studies.plan.excerpts import SHOWN, lines_of
 from simulation.studies.plan.reordering import Reorder, reorder, reorder_table, service_curves, verification
 
-SHOWN = 20
 CAPTIONS = {
     "order": ("What to order", "Those that bring most. plan.csv has every item, with its level in copies."),
     "plan": (
@@ -46,24 +46,15 @@ def shop_study(goods: Goods, fitted: Fitted | None, notes: list[str]) -> Study:
         tables |= {name: each for name, each in fitted.tables.items() if name != "levels"}
         if tested := fitted.backtest:
             figures["backtest"] = stock_figures.backtest(tested.promises, tested.items, "orders")
-    spare = table.assign(spare=np.maximum(-table["change"], 0))
-    spare["value"] = spare["spare"] * spare.get("unit_cost", 1)
-    ordered = table[table["order"] > 0].rename(columns={"copies": "level", "on_order": "on order"})
-    excerpts = {
-        "order": ordered.filter(["title", "item", "branch", "today", "on order", "level", "order", "outlay", "reason"]),
-        "surplus": spare[spare["spare"] > 0]
-        .nlargest(SHOWN, "value")
-        .filter(["title", "item", "branch", "today", "spare", "value", "reason"]),
-    }
     headline = shown.filter(["stock", *(name for name in HEADLINE if in_money or name != "budget")])
     headline = headline.round(dict.fromkeys(HEADLINE, 0) | {"fill_rate": 3})
     headline = headline.astype({name: int for name in headline if name not in ("stock", "fill_rate")})
-    levels = own_file(config, table)
+    advice, levels = list(_advice(goods, plan, found)), own_file(config, table)
     opening = levels | {"columns": levels.get("columns", {}) | {"on_order": None}}
     planned = config.changed({"plan": None, "stock.copies": opening, "stock.restock.levels": levels})
     return Study(
         "What to order",
-        [_decision(goods, plan, found), found.verdict, *_advice(goods, plan, found), *found.doubts],
+        [_decision(goods, plan, found), found.verdict, *advice, *found.doubts],
         headline.rename(columns=HEADLINE),
         tables,
         figures,
@@ -71,8 +62,20 @@ def shop_study(goods: Goods, fitted: Fitted | None, notes: list[str]) -> Study:
         list(_assumptions(goods)),
         notes,
         standalone(planned, given_only=True),
-        {name: each.head(SHOWN).dropna(axis=1, how="all") for name, each in excerpts.items() if len(each)},
+        _excerpts(table),
+        {"What else to know": advice, "What it rests on": list(found.doubts)},
     )
+
+
+def _excerpts(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    ordered = table[table["order"] > 0].head(SHOWN).rename(columns={"copies": "level", "on_order": "on order"})
+    spare = table[table["change"] < 0].assign(spare=-table["change"][table["change"] < 0])
+    spare["value"] = (spare["spare"] * spare.get("unit_cost", 1)).round().astype(int)
+    shown = {
+        "order": lines_of(ordered, ["branch", "today", "on order", "level", "order", "outlay"]),
+        "surplus": lines_of(spare.nlargest(SHOWN, "value"), ["branch", "today", "spare", "value"]),
+    }
+    return {name: lines for name, lines in shown.items() if len(lines)}
 
 
 def _decision(goods: Goods, plan: Reorder, found: Found) -> str:
