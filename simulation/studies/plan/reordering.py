@@ -21,6 +21,8 @@ from simulation.tables import forms
 
 RECENT_DAYS = 7 * orders.RULE_WEEKS
 CURVE_POINTS = 200
+# An order of up to so many is not called large.
+FEW = 5
 # An item is said to run out before its order comes from this chance on.
 LIKELY = 0.5
 
@@ -157,7 +159,7 @@ def _reason(shelf: Any, recent_days: int) -> str:
         return f"Not restocked: no sale for {shelf.silent:.0f} days."
     told = f"Sold {shelf.recent:,.0f} in {recent_days} days. "
     told += f"Expect {shelf.expected:,.{0 if shelf.expected >= 10 else 1}f} in the next {shelf.cover:g}."
-    if shelf.copies > 3 * shelf.expected and shelf.largest > max(shelf.expected, 1):
+    if shelf.copies > 3 * shelf.expected and shelf.largest > max(shelf.expected, shelf.copies / 2, FEW):
         told += f" The level allows for large orders: one was for {shelf.largest:,.0f}."
     if shelf.order and shelf.pack > 1:
         told += f" Rounded up to packs of {shelf.pack:,}."

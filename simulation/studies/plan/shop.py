@@ -117,6 +117,8 @@ def _advice(goods: Goods, plan: Reorder, found: Found) -> Iterator[str]:
             f"{dropped:,} items are not restocked, as they have stopped selling or are marked as discontinued. "
             "One that has only been out of stock for months looks the same: plan.csv gives each its reason."
         )
+    if len(goods.export.log.users):
+        yield "For what a recommender is worth to this shop, in revenue and in stock, run fit."
     if found.caution > 1.05:
         yield (
             f"The shares allow for the backtest, in which a unit was {found.caution:.1f} times as likely to be missed "
