@@ -17,6 +17,7 @@ import simulation
 from simulation import InputError, RunError
 from simulation.experiment import checkpoints
 from simulation.results.folder import SCRATCH, locked
+from simulation.results.manifest import FORMAT_VERSION
 from simulation.results.statistics import paired_differences
 from simulation.scenario import building
 from tests.worlds import BUILT_IN, ROOT, one_item, saved, world
@@ -66,11 +67,12 @@ def test_stored_results_load_whole(tmp_path):
     assert_frame_equal(pd.read_csv(tmp_path / "summary.csv").filter(like="value"), results.summary.filter(like="value"))
 
 
-def test_results_in_format_1_still_open(tmp_path, shelfsim):
-    shutil.copytree(ROOT / "tests/stored/format-1", tmp_path / "old")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_results_in_every_format_open(version, tmp_path, shelfsim):
+    shutil.copytree(ROOT / f"tests/stored/format-{version}", tmp_path / "old")
     results = simulation.load(tmp_path / "old")
     assert results.summary["policy"].tolist() == ["baseline", "hide"]
-    assert (results.events["kind"] == "served").sum() == results.runs["served"].sum() > 0
+    assert results.events.query("kind == 'served'")["copies"].sum() == results.runs["served"].sum() > 0
     assert shelfsim("plot", tmp_path / "old")[0] == 0 and (tmp_path / "old/depletion.png").exists()
 
 

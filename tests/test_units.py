@@ -149,6 +149,12 @@ def test_quantities_can_be_switched_off_and_loans_have_none():
         simulation.run(shop(stock={"loan_days": 3, "order_size": 2}))
 
 
+def test_a_negative_quantity_does_not_undo_a_loan():
+    log = table("user item quantity", ("a", "mug", 1), ("b", "pot", 1), ("b", "pot", -1))
+    assert simulation.Simulation(shop(data={"log": log})).items == ["mug"]
+    assert simulation.Simulation(shop(data={"log": log}, stock={"loan_days": 3})).items == ["mug", "pot"]
+
+
 def test_goods_named_like_a_service_can_be_kept():
     assert "P1" in simulation.Simulation(shop(data={"log": ORDERS, "goods": ["P1"]})).items
 

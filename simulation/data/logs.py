@@ -34,7 +34,7 @@ def read_log_table(config: Config, form: forms.Form) -> Table:
                 f"{table.name}: {ours!r} may number copies, where {theirs!r} in the stock file numbers titles. Give a "
                 f"stock file with both; or if they are the same numbers, set data.columns: {{item: {ours}}}."
             )
-    keep_sales(table, data.goods)
+    keep_sales(table, data.goods, config.stock.loan_days is not None)
     return table
 
 

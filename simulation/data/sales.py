@@ -26,10 +26,13 @@ VOID = re.compile(r"(wc-)?(cancell?ed|void(ed)?|refunded|failed|expired|trash|(c
 MOST_NAMED = 20
 
 
-def keep_sales(table: Table, goods: list[str]) -> None:
+def keep_sales(table: Table, goods: list[str], lends: bool = False) -> None:
     """Drop the lines that are not demand, and take refunds off their sales. Notes say what went."""
     rows = len(table)
-    if "quantity" in table.columns:
+    if "quantity" in table.columns and (lends or not np.isnan(table.columns.get("returned", np.nan)).all()):
+        _skip(table, table["quantity"] <= 0, "with a quantity of 0 or less")  # A return does not undo its loan.
+        table.columns["quantity"] = np.ones(len(table))
+    elif "quantity" in table.columns:
         table.columns["quantity"] = whole_units(table).astype(np.float64)
         _drop_void_orders(table)
         if "price" in table.columns:
@@ -37,7 +40,7 @@ def keep_sales(table: Table, goods: list[str]) -> None:
             _drop_unpriced(table)
         _net_refunds(table)
     if not len(table):
-        raise InputError(f"{table.name}: it has no sales. {' '.join(table.notes[1:])}")
+        raise InputError(f"{table.name}: it has no loans or sales. {' '.join(table.notes[1:])}")
     if len(table) < rows:
         table.drop_unused_ids()
 

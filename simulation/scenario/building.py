@@ -45,7 +45,10 @@ class ScenarioBuilder:
         generated = not data.given("ratings", "scores", "log", "movielens")
         cut = (config.candidates, config.exclude_history) if data.scores is not None else None
         by_copy = config.stock.copies if data.log is not None and config.stock.copies.file is not None else None
-        dataset = self._once(("data", data, generated and config.seed, cut, by_copy), lambda: load_dataset(config))
+        lends = data.log is not None and config.stock.loan_days is not None
+        dataset = self._once(
+            ("data", data, generated and config.seed, cut, by_copy, lends), lambda: load_dataset(config)
+        )
         stock = config.stock
         levels = stock.restock.levels if stock.restock else None
         sections = (
