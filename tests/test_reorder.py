@@ -115,7 +115,8 @@ def test_lists_that_know_the_shelves_need_less_stock():
 
 
 def test_a_plan_by_simulation_is_in_units_too(fitted):
-    study = planned(fitted, {"served_share": 0.85, "policy": "baseline"}, **{"stock.restock": {"every_days": 14}})
+    study = planned(fitted, {"served_share": 0.85, "policy": "baseline"}, **{"stock.restock.every_days": 14})
+    assert study.config["stock"]["restock"]["levels"]["file"] is study.tables["plan"]
     row = study.tables["verification"].set_index("stock").loc["plan"]
     assert row["served_share"] == pytest.approx(0.85, abs=0.02)
     assert row["formula_fill_rate"] == pytest.approx(row["fill_rate"], abs=0.05)

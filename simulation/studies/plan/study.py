@@ -145,6 +145,8 @@ def _study(situation: Situation, choice: Choice, fitted: fits.Fitted | None, not
         if tested := fitted.backtest:
             figures["backtest"] = stock_figures.backtest(tested.promises, tested.items, situation.noun)
     planned = config.changed({"plan": None, "stock.on_loan": None, "stock.copies": fits.own_file(config, table)})
+    if config.stock.restock and config.stock.restock.levels:
+        planned = planned.changed({"stock.restock.levels": fits.own_file(config, table)})
     shown = ["stock", "copies", "outlay", "fill_rate", "mean_wait_days"]
     if isinstance(situation, Simulated):
         shown += ["formula_fill_rate", "served_share", "value"]
