@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import os
+import threading
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from simulation.errors import InputError
 PACKAGE = Path(__file__).parents[1]
 # Each file directly in these folders is a part of its own, as is each folder in them. All may call the engine.
 PARTS = (PACKAGE / "policies", PACKAGE / "choice", PACKAGE / "service")
+_choosing_folder = threading.Lock()
 
 
 class Kernel:
@@ -31,7 +33,7 @@ class Kernel:
 
         if numba.config.DISABLE_JIT:
             raise InputError("shelfsim's kernels cannot run under NUMBA_DISABLE_JIT. Unset it.")
-        return self._cached(numba.njit(self.py_func, **self.targetoptions))
+        return self._cached(numba.njit(self.py_func, no_cfunc_wrapper=True, **self.targetoptions))
 
     @property
     def _numba_type_(self) -> Any:
@@ -51,20 +53,21 @@ class Kernel:
 
             callback = self._cached(c_function(self.py_func, kinds, self.targetoptions))
             callback.compile()
-            self._callbacks[kinds] = callback
+            self._callbacks.setdefault(kinds, callback)  # Another thread may be using one already.
         return self._callbacks[kinds].address
 
     def _cached(self, compiled: Any) -> Any:
         from numba import config
 
         # numba picks the folder when caching is switched on, so the setting is restored at once.
-        usual, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(Path(inspect.getfile(self.py_func)))
-        try:
-            compiled.enable_caching()
-        except RuntimeError:
-            pass  # No folder is writable: compile at every start.
-        finally:
-            config.CACHE_DIR = usual
+        with _choosing_folder:
+            usual, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(Path(inspect.getfile(self.py_func)))
+            try:
+                compiled.enable_caching()
+            except RuntimeError:
+                pass  # No folder is writable: compile at every start.
+            finally:
+                config.CACHE_DIR = usual
         return compiled
 
 
