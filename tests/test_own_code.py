@@ -95,7 +95,7 @@ def test_a_policy_observes_every_event_before_its_next_list():
             self.events, self.shelf = [], {}
 
         def observe(self, event):
-            self.events.append(event[:5])
+            self.events.append(tuple(event))
             self.shelf[event.item] = event.on_shelf
 
         def rank(self, candidates, stock):
