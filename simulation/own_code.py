@@ -1,13 +1,9 @@
 """Users' own policies, choice models, processes and metrics: find them, start them afresh, and name their mistakes."""
 
 import copy
-import hashlib
 import importlib
 import importlib.util
 import inspect
-import io
-import marshal
-import pickle
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -15,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import simpy
 
 from simulation.config import Config
 from simulation.config.export import local_module, split_import_path
+from simulation.copying import copied, digest
 from simulation.errors import PolicyError
 
 OURS = Path(__file__).parent, Path(simpy.__file__).parent
@@ -87,9 +83,9 @@ class Own:
         restarts = inspect.isclass(code) or inspect.isgeneratorfunction(code)
         try:
             if restarts and code.__module__ in sys.modules:
-                options = _copied(options)
+                options = copied(options)
             else:
-                code, options = _copied((code, options))
+                code, options = copied((code, options))
             self.instance, options = (code(**options), {}) if inspect.isclass(code) else (code, options)
         except MISTAKES as error:
             raise self.failure("at its start", error) from error
@@ -126,9 +122,7 @@ class Own:
 
     def _digest(self) -> bytes:
         """Of its attributes, its closure and its options, and of its globals if it is not importable."""
-        file = io.BytesIO()
-        _Watcher(file).dump((self.instance, self._options))
-        return hashlib.sha256(file.getbuffer()).digest()
+        return digest((self.instance, self._options))
 
     @property
     def observe(self) -> Callable[[Any], None] | None:
@@ -183,71 +177,6 @@ def _where_defined(function: Any) -> str | None:
         if code := getattr(each, "__code__", None):
             return f"{code.co_filename}, line {code.co_firstlineno}"
     return None
-
-
-class CodePickler(cloudpickle.Pickler):
-    """cloudpickle drops the name of a function's file, which is wanted to say where a mistake is."""
-
-    def reducer_override(self, value: Any) -> Any:
-        return (marshal.loads, (marshal.dumps(value),)) if inspect.iscode(value) else super().reducer_override(value)
-
-
-class _Copier(CodePickler):
-    """Pickles for use in this same process, so what cannot be pickled, such as a connection, is shared instead."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.shared: list[Any] = []
-
-    def reducer_override(self, value: Any) -> Any:
-        reduced = super().reducer_override(value)
-        if not inspect.isclass(value) or reduced is NotImplemented:
-            return reduced
-        # The last argument but one is a token by which cloudpickle would hand back this very class.
-        make, arguments, *rest = reduced
-        return make, (*arguments[:-2], None, arguments[-1]), *rest
-
-    def persistent_id(self, value: Any) -> int | None:
-        # A class that can be reached from its module stays itself.
-        if inspect.isclass(value):
-            copyable = value.__module__ not in sys.modules
-        else:
-            copyable = inspect.isroutine(value) or type(value) in self.dispatch_table or _reduces(value)
-        if copyable:
-            return None
-        self.shared.append(value)
-        return len(self.shared) - 1
-
-
-class _Watcher(_Copier):
-    """Pickles to compare an object with itself later. The bytes of compiled code vary with who else refers to it."""
-
-    def persistent_id(self, value: Any) -> int | None:
-        return id(value) if inspect.iscode(value) else super().persistent_id(value)
-
-
-def _reduces(value: Any) -> bool:
-    if type(value).__module__ == "builtins" and not inspect.isgenerator(value):
-        return True
-    try:
-        value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-    except Exception:
-        return False
-    return True
-
-
-def _copied(value: Any) -> Any:
-    """As `copy.deepcopy`, but with a function's closure too, and its globals if it is not importable."""
-    file = io.BytesIO()
-    copier = _Copier(file)
-    copier.dump(value)
-    file.seek(0)
-
-    class Reader(pickle.Unpickler):
-        def persistent_load(self, place: int) -> Any:
-            return copier.shared[place]
-
-    return Reader(file).load()
 
 
 def name_of(code: Any) -> str:

@@ -11,8 +11,8 @@ from tests.worlds import ROOT
 
 # Each may import only from those before it. docs/architecture.md says what each does.
 LAYERS = (
-    "terminal errors clock text formulas streams compiled config own_code tables data recommenders scenario engine"
-    " policies choice processes metrics simulator service gym results report experiment studies console cli"
+    "terminal errors clock text formulas streams compiled config copying own_code tables data recommenders scenario"
+    " engine policies choice processes metrics simulator service gym results report experiment studies console cli"
     " __main__"
 ).split()
 

@@ -12,6 +12,7 @@ from simulation import InputError
 from simulation.config import load_config
 from simulation.data import movielens, popularity
 from simulation.data.loading import load_dataset
+from simulation.scenario import timetables
 from simulation.scenario.building import ScenarioBuilder
 from simulation.scenario.stock import spread_copies
 from tests.worlds import table, world
@@ -104,7 +105,7 @@ def test_a_replayed_log_has_one_visit_for_a_user_and_time():
         ("new", "a", "2024-03-02 12:00"),
     )
     scenario, notes = built(world({"arrivals": {"file": log}}))
-    times, users = scenario.visits(0)
+    times, users = timetables.visits(scenario, 0)
     assert (times / 86_400e6).tolist() == [0.25, 1.5, 1.5] and scenario.market.users[users].tolist() == [
         "u2",
         "u1",

@@ -18,6 +18,7 @@ from simulation.engine.stock import book
 from simulation.engine.views import StockView
 from simulation.errors import InputError
 from simulation.scenario.rescoring import rescored
+from simulation.scenario.timetables import direct_times
 
 MAX_APPEAL = 1000
 
@@ -125,7 +126,7 @@ class Controls(Run):
         customers, rng = self.state.customers, self.stream(f"direct demands for item {number} from {now}")
         times, items = customers.direct_times[:-1], customers.direct_items
         kept = (items != number) | (np.arange(len(items)) < customers.next_direct)
-        new = self.scenario.direct_times(number, factor, rng)
+        new = direct_times(self.scenario, number, factor, rng)
         new = new[new >= now]
         at = np.searchsorted(times[kept], new, "right")
         customers.direct_times = np.append(np.insert(times[kept], at, new), NEVER)

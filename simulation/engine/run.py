@@ -18,6 +18,7 @@ from simulation.engine.state import CHOSEN_IN_PYTHON, GATHERED, LISTED_IN_PYTHON
 from simulation.engine.views import Event, NextVisit
 from simulation.engine.visits import gather
 from simulation.errors import InputError, RunError
+from simulation.scenario import timetables
 
 
 @cache
@@ -39,7 +40,8 @@ class Run(Shop):
 
     def __init__(self, setup: Setup, replication: int, keep_events: bool, keep_lists: bool) -> None:
         super().__init__(setup, replication, keep_events)
-        self.state.customers = customers(setup.scenario.visits(replication), setup.scenario.direct(replication))
+        visits, direct = timetables.visits(self.scenario, replication), timetables.direct(self.scenario, replication)
+        self.state.customers = customers(visits, direct)
         self.state.lists.kept = keep_lists
         self._advance, self._end = _advance(), self.state.end
         self._stage, self._shown = self.state.visit.word("stage"), self.state.visit.word("shown")

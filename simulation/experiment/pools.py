@@ -14,10 +14,10 @@ from typing import IO, Any, Protocol
 from uuid import uuid4
 
 from simulation import __version__
+from simulation.copying import CodePickler
 from simulation.errors import InputError
 from simulation.experiment.lifetime import follow_parent, interrupts_deferred
 from simulation.experiment.tasks import Failure, Record, Task, Worker
-from simulation.own_code import CodePickler
 
 # In a worker process: the Worker for the latest shared inputs.
 _workers: dict[str, Worker] = {}

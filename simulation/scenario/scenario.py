@@ -12,13 +12,12 @@ from simulation.config import Config
 from simulation.config.demand import Surge
 from simulation.data.dataset import Candidates
 from simulation.recommenders.truth import Truth
-from simulation.scenario import traffic
-from simulation.scenario.appetites import SAMPLE, Pairs, by_gain, own_lists, scale_to_draw
+from simulation.scenario import customers, traffic
+from simulation.scenario.appetites import own_lists
 from simulation.scenario.files import Files
 from simulation.scenario.market import Market
 from simulation.scenario.selling import OrderSizes, Restocking
 from simulation.scenario.stock import Loans, loan_lengths, spread_copies
-from simulation.streams import stream
 
 # Rising ticks, and the user or item that comes at each.
 Timetable = tuple[NDArray[np.int64], NDArray[np.int32]]
@@ -135,60 +134,12 @@ class Scenario:
     @cached_property
     def appetites(self) -> Floats:
         """a_ui for each slot of the candidate table; empty where all are 1."""
-        choice, table = self.config.choice, self.market.candidates
-        if choice.sensitivity == 0 and choice.appetite is None and not choice.kind.exclusive:
-            return np.empty(0)
-        if choice.is_measured and self.market.truth is not None:
-            return self.market.truth.of(table) * (self.opening or self)._scale_of_truth
-        appetites = self._unscaled_appetites()
-        if self.opening is None:
-            appetites *= self._scale_of(appetites)
-            return appetites
-        appetites *= self.opening._scale_of(self.opening._unscaled_appetites())
-        if not choice.is_measured:
-            return appetites
-        # What a user wants does not change with the rank that a new recommender gives it.
-        before = self.opening.market.candidates
-        return Pairs.of(before.users(), before.items, self.opening.appetites).by_slot(table, appetites)
-
-    def _unscaled_appetites(self) -> Floats:
-        market, sensitivity = self.market, self.config.choice.sensitivity
-        if self.config.choice.is_measured:
-            assert market.appetite is not None
-            return market.appetite.of(market.candidates, market.popularity).astype(np.float64)
-        appetites = by_gain(market.candidates, 0.0 if sensitivity == "measured" else sensitivity)
-        return (
-            appetites
-            if self.files.appetites is None
-            else appetites * self.files.appetites.by_slot(market.candidates, 0)
-        )
-
-    def _scale_of(self, appetites: Floats) -> float:
-        """A table stands as it is. Otherwise `rate` is what the own list draws or, for a given γ, one of best items."""
-        choice, market, length = self.config.choice, self.market, self.config.list_length
-        if choice.appetite is not None:
-            return 1.0
-        if not choice.is_measured:
-            return scale_to_draw(choice.rate, choice.kind, self.steps, np.ones((1, length)), np.ones(1))
-        assert market.appetite is not None
-        demand = market.appetite.demand(choice.rate, choice.most(length))
-        return self._scale_of_lists(market.candidates, appetites, demand)
+        return customers.appetites_of(self)
 
     @cached_property
-    def _scale_of_truth(self) -> float:
-        truth = self.market.truth
-        assert truth is not None
-        return self._scale_of_lists(truth.yardstick, truth.of(truth.yardstick), self.config.choice.rate)
-
-    def _scale_of_lists(self, table: Candidates, appetites: Floats, demand: float) -> float:
-        """What makes a table's own lists draw `demand` a visit."""
-        # Replayed visits lie in the future, so they have no say in this.
-        sizes, kind = np.diff(table.offsets), self.config.choice.kind
-        shares = np.ones(len(sizes)) if self._user_weights is None else self._user_weights
-        users = np.flatnonzero(sizes * shares)
-        users, width = users[:: len(users) // SAMPLE + 1], min(self.config.list_length, sizes.max())
-        lists = own_lists(table, appetites, users, width)
-        return scale_to_draw(demand, kind, self.steps[:width], lists, shares[users]) if len(users) else 1.0
+    def scale_of_truth(self) -> float:
+        """What the appetites of `market.truth` are multiplied by, however often the candidates change."""
+        return customers.scale_of_truth(self)
 
     def with_candidates(self, candidates: Candidates) -> "Scenario":
         """The same world, with another recommender's output."""
@@ -220,7 +171,7 @@ class Scenario:
     @cached_property
     def user_shares(self) -> Floats:
         """Each user's share of the visits."""
-        weights = self._user_weights
+        weights = self.user_weights
         if self.replay is not None:
             weights = np.bincount(self.replay[1], minlength=len(self.market.users)).astype(np.float64)
         weights = np.ones(len(self.market.users)) if weights is None else weights
@@ -271,62 +222,8 @@ class Scenario:
         surges: list[Surge] = [surge for surge in self.config.arrivals.surges if surge.item in (None, item)]
         return traffic.busy_days(self.config.days, self.config.arrivals.weekdays, surges)
 
-    def visits(self, replication: int) -> Timetable:
-        """Ticks and users. They depend on no policy and no stock."""
-        if self.replay is not None:
-            return self.replay
-        seed, known = self.config.seed, len(self.market.users)
-        times = traffic.poisson_times(self.per_day, self.profile(), stream(seed, "arrivals", replication))
-        return times, traffic.drawn(self._user_weights, known, len(times), stream(seed, "users", replication))
-
-    def direct(self, replication: int) -> Timetable:
-        """Ticks and items of the direct demands."""
-        seed, numbers, rates = self.config.seed, self.market.item_numbers, self._true_rates(replication)
-        surging = {surge.item: numbers[surge.item] for surge in self.config.arrivals.surges if surge.item}
-        rates[list(surging.values())] = 0
-        bursts = self._by_item("peakedness")
-        if bursts is not None:
-            rates /= np.maximum(bursts, 1)
-        times = traffic.poisson_times(rates.sum(), self.profile(), stream(seed, "requests", replication))
-        items = traffic.drawn(rates, len(rates), len(times), stream(seed, "requested", replication))
-        if bursts is not None:
-            # Geometric groups of this mean give the copies out that peakedness.
-            sizes = stream(seed, "bursts", replication).geometric(1 / np.maximum(bursts[items], 1))
-            times, items = times.repeat(sizes), items.repeat(sizes)
-        for item, number in surging.items():
-            own = self.direct_times(number, 1.0, stream(seed, f"requests for {item}", replication))
-            at = np.searchsorted(times, own)
-            times, items = np.insert(times, at, own), np.insert(items, at, number)
-        for item, day in self.config.stock.releases.items():
-            kept = (items != numbers[item]) | (times >= ticks(day))
-            times, items = times[kept], items[kept]
-        return times, items
-
-    def _true_rates(self, replication: int) -> Floats:
-        """Direct demands per day. Where a forecast is uncertain, each run draws how its total is shared out."""
-        rates, uncertainty = self.direct_demand.copy(), self._by_item("uncertainty")
-        if uncertainty is None or not rates.any():
-            return rates
-        variation = np.maximum(uncertainty, 1e-6) ** 2
-        drawn = rates * (stream(self.config.seed, "rates", replication).gamma(1 / variation, variation) + 1e-12)
-        return drawn * rates.sum() / drawn.sum()
-
-    def _by_item(self, name: str) -> Floats | None:
-        """A column of `Files.unsteadiness`; 0 for an item with no row."""
-        if self.files.direct is None or name not in self.files.unsteadiness:
-            return None
-        values = np.zeros(len(self.market.items))
-        values[self.files.direct[0]] = self.files.unsteadiness[name]
-        return values
-
-    def direct_times(self, number: int, factor: float, rng: np.random.Generator) -> NDArray[np.int64]:
-        """The ticks of one item's direct demands, at `factor` times its rate."""
-        item = self.market.items[number]
-        times = traffic.poisson_times(factor * self.direct_demand[number], self.profile(item), rng)
-        return times[times >= ticks(self.config.stock.releases.get(item, 0))]
-
     @property
-    def _user_weights(self) -> Floats | None:
+    def user_weights(self) -> Floats | None:
         return self.market.activity if self.config.arrivals.users == "activity" else None
 
     @cached_property
