@@ -191,3 +191,9 @@ def test_real_exports_give_lists_that_are_not_absurd(real_data):
     assert 0 < plan["change"].max() < 10 and plan["today"].sum() < 7294 - 3004
     study = simulation.plan({"data": {"log": sakila / "rental.csv"}, "stock": {"copies": sakila / "inventory.csv"}})
     assert study.tables["verification"]["fill_rate"][0] < 0.8 and len(study.tables["branches"]) == 2
+
+
+def test_a_few_loans_buy_a_few_copies_even_where_the_stock_is_unknown():
+    volumes = title(3, "set", 6, 6, mean_loan=100, days=(360, 365), group=6)
+    plan = simulation.plan(config_of(pd.concat([library()[0], volumes]), None), {"plan.spend": 500}).tables["plan"]
+    assert plan.set_index("item").loc["set", ["today", "change"]].tolist() <= [6, 3]

@@ -48,9 +48,9 @@ class Forecasted(Situation):
 
     @property
     def most(self) -> Floats:
-        """Demand that is inferred from a few loans and an empty shelf is met in steps, unless a target forbids."""
+        """Demand that is inferred from a few loans is met in steps, unless a target forbids."""
         shelves = self.shelves
-        if "recent_days_out" not in shelves or "recent_holds" in shelves or not self.options.is_spending:
+        if "recent_rows" not in shelves or "recent_holds" in shelves or not self.options.is_spending:
             return super().most
         had = np.fmax(self.today, shelves.get("recent_most_out", np.inf))
         return np.where(shelves["recent_rows"] < FEW_LOANS, had + np.maximum(np.floor(had / 2), 2), np.inf)
