@@ -1,11 +1,13 @@
 """Start-up and reading, each beside its floor."""
 
+import os
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 
-from benchmarks.timing import command, measured, row, shelfsim, side_by_side
+from benchmarks.timing import command, measured, row, seconds, shelfsim, side_by_side
 from simulation.config.data import Data
 from simulation.tables import forms, read_table
 
@@ -31,6 +33,9 @@ def main(inputs):
         }
     )
     row("the warm quick start", f"{times['ours']:.1f} s", f"{times['ours'] / times['imports']:.1f}x the imports")
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(inputs.scratch / "kernels")):
+        first = seconds(partial(shelfsim, "run", quick_start, "--out", inputs.scratch / "first"))
+    row("the first start", f"{first:.1f} s", f"{first / times['imports']:.1f}x the imports")
 
     table = read_table(Path(inputs.ratings), forms.RATINGS, "data.ratings", Data())
     clean = inputs.scratch / "clean.csv"

@@ -4,6 +4,7 @@ from functools import partial
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import simpy
 
 import simulation
@@ -23,10 +24,23 @@ POLICIES = {
     "beta 0.6 alone": {"name": "constrained", "pressure": "none", "beta": 0.6},
     "beta 1 and stock caps": STOCK_AWARE | {"beta": 1.0},
     "beta 0.8 and stock caps": STOCK_AWARE | {"beta": 0.8},
-    **{name: name for name in ("balance", "dual", "relative", "xquad", "priced")},
+    **{name: name for name in ("shuffle", "myopic", "balance", "dual", "relative", "xquad", "priced")},
     "Python, first ten": lambda candidates, stock: candidates[:10],
 }
 TIMEOUTS = 200_000
+
+
+def special_cases():
+    """By name: the keys that change the reference scenario, and the policy."""
+    rng = np.random.default_rng(0)
+    columns = pd.DataFrame(rng.random((4000, 3)), columns=list("xyz")).assign(item=np.arange(4000))
+    limits = [{"column": "x", "min": 0.6}, {"column": "y", "max": 0.42}, {"column": "z", "min": 0.55}]
+    return {
+        "stock-aware at sensitivity 0": ({"choice.sensitivity": 0}, STOCK_AWARE),
+        "priced under logit": ({"choice.model": "logit"}, "priced"),
+        "stock-aware with one limit": ({"data.items": columns}, STOCK_AWARE | {"limits": limits[:1]}),
+        "stock-aware with three limits": ({"data.items": columns}, STOCK_AWARE | {"limits": limits}),
+    }
 
 
 def one_run(setup):
@@ -107,6 +121,9 @@ def main(inputs):
     for label in POLICIES:
         costs[label], empty = visit_cost(builder, config, label)
         row(label, f"{costs[label] * 1e6:.2f} µs", f"{costs[label] / empty:.1f} timeouts")
+    for name, (keys, policy) in special_cases().items():
+        cost, empty = visit_cost(builder, inputs.reference(keys | {"policies": {"it": policy}}), "it", 20, 120)
+        row(name, f"{cost * 1e6:.2f} µs", f"{cost / empty:.1f} timeouts")
     scenario = builder.build(load_config(config, {"choice.model": "sample"}))
     times = side_by_side(
         {"empty": partial(empty_timeouts, TIMEOUTS), "loop": partial(hand_written, scenario, 40_000)}, 3
