@@ -18,7 +18,7 @@ import simulation
 
 scores = pd.DataFrame({"user": "u", "item": ["a", "b"], "score": [2, 1]})
 with event.install_recorder("numba:run_pass") as recorder:
-    simulation.run({"data": {"scores": scores}, "replications": 1, "policies": {name: {} for name in sys.argv[1:]}})
+    simulation.run({"data": {"scores": scores}, "checks": False, "policies": {name: {} for name in sys.argv[1:]}})
 print(*{found.data["module"] for _, found in recorder.buffer if found.data["module"].startswith("simulation")})
 """
 

@@ -28,8 +28,10 @@ def stand_ins(folder):
         "stock": items.assign(copies=3),
         "items": items.assign(title="A title", margin=range(len(items))),
         "export": data["history"].set_axis(["Kunde", "Artikel", "Sterne"], axis=1),
-        "rental": table("rental_date inventory_id customer_id return_date", ("2005-05-24", 1, 1, "2005-05-26")),
-        "inventory": table("inventory_id film_id", (1, 1)),
+        "rental": table(
+            "rental_date inventory_id customer_id return_date", *(("2005-05-24", at, at, "2005-05-26") for at in (1, 2))
+        ),
+        "inventory": table("inventory_id film_id", (1, 7), (2, 8)),
     }
     for name, frame in files.items():
         frame.to_csv(folder / f"{name}.csv", index=False)
