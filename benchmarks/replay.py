@@ -92,7 +92,10 @@ def judged(log, date):
 
 
 def recovered(log, date, share):
-    """The share of loans that so much of the stock turns away, and the demand fitted to the rest over the whole's."""
+    """The share of loans that so much of the stock turns away, and the demand fitted to the rest over the whole's.
+
+    A share of 1 turns nobody away, so it shows what the correction adds to a log that lacks nothing.
+    """
     past = as_of(log, pd.Timestamp(date))
     copies = np.ceil(share * copy_numbers(past).groupby("item")["number"].max()).astype(int).rename("copies")
     thin = thinned(past, copies)
@@ -115,4 +118,4 @@ def main(inputs):
         results = pd.DataFrame([judged(log, date) for date in dates])
         row(name, *(f"{key} {value:.3f}" for key, value in results.mean().items()))
         row("", "served by date", *results["served"])
-        row("", *(recovered(log, date, share) for date in (dates[0], dates[2]) for share in (0.6, 0.35)))
+        row("", *(recovered(log, date, share) for date in (dates[0], dates[2]) for share in (1, 0.6, 0.35)))

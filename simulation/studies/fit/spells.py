@@ -15,6 +15,9 @@ MOSTLY_BEYOND = 0.1
 # A copy that goes out within a quarter of an hour of its return was being waited for.
 AT_ONCE = 1 / 96
 FEW_SPELLS = 10
+# With dates alone, a copy that goes out on the day it came back has stood for a third of a day. One that was lent
+# for hours and goes out again on the next day has stood for five sixths.
+SAME_DAY = 0.5
 
 
 class Spells(NamedTuple):
@@ -60,11 +63,11 @@ def stockouts(log: Log) -> Stockouts:
     if not log.has_hours:
         # With dates alone, a copy that goes out on the day it came back may be chance on a busy shelf. On a quiet
         # one it is a renewal or a hold, as it is where a copy hardly ever stays overnight.
-        same_day, refilled = (sums(rows.shelves, stood < limit, log.count) for limit in (1, np.inf))
+        same_day, refilled = (sums(rows.shelves, stood < limit, log.count) for limit in (SAME_DAY, np.inf))
         queues = (same_day >= 0.9 * refilled) & (empty.days(0, log.days, log.count) > 0.75 * log.days)
-        handed_over = (trusted & (queues | (refilled < FEW_SPELLS)))[rows.shelves] & (stood < 1)
+        handed_over = (trusted & (queues | (refilled < FEW_SPELLS)))[rows.shelves] & (stood < SAME_DAY)
         # A copy that came back on the day it went out was, for that day's later demand, gone.
-        within_a_day = empty.stops < empty.starts + 0.5
+        within_a_day = empty.stops < empty.starts + SAME_DAY
         empty.starts[within_a_day] -= 1 / 6
         empty.stops[within_a_day] = np.ceil(empty.stops[within_a_day])
     found_copy = ~trusted[rows.shelves] | ((free > 0) & ~handed_over)
