@@ -28,6 +28,10 @@ class UnclearError(InputError):
     """The table has what is needed, but could be read in two ways."""
 
 
+class UndatedError(InputError):
+    """The table needs a time column, and has none."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """A form, with the column names that the config gives for it."""
@@ -112,7 +116,8 @@ def columns_of(header: Sequence[str], rows: Rows, wanted: Wanted, place: str) ->
                 f"{place}: found no {what}, and {header[columns['copy']]!r} numbers copies. Give a stock.copies.file "
                 f"with the item of each copy, or make each an item with {wanted.line(field, header[columns['copy']])}."
             )
-        raise InputError(
+        kind = UndatedError if field == "time" and field not in wanted.named else InputError
+        raise kind(
             f"{place}: found no {what} among {', '.join(map(repr, header[:30]))[:600]}. This table needs "
             f"{', '.join(wanted.form.required)}. "
             + (f"It may be {listed(likely)}. " if likely else "")

@@ -109,7 +109,8 @@ def _chosen(tables: Mapping[str, Blocks], noun: str, wanted: Wanted, options: Re
         )
     if errors and not fitting:
         several = f" The {noun}s are {listed(list(tables), 'and')}." if len(tables) > 1 and not unclear else ""
-        raise InputError(f"{errors[(unclear or list(errors))[0]]}{several}")
+        cause = errors[(unclear or list(errors))[0]]
+        raise type(cause)(f"{cause}{several}")
     for title, rest in fitting:
         for layout, frame in rest:
             yield replace(layout, medium=f"{noun} {title!r}, {layout.medium}".removesuffix(", ")), frame

@@ -26,6 +26,7 @@ from simulation.studies.plan.reordering import goods_after_fit
 from simulation.studies.plan.shop import shop_study
 from simulation.studies.plan.simulated import Simulated
 from simulation.studies.plan.situation import Situation
+from simulation.tables.columns import UndatedError
 
 TABLES = ("plan", "weed", "moves", "branches", "verification", "budget_curve")
 FILES = (*(f"{name}.csv" for name in TABLES), "planned.yaml", "plan.png", "report.html")
@@ -74,9 +75,7 @@ def _needs_a_fit(config: Config) -> bool:
 def _fit(config: Config, opened: Session) -> fits.Fitted:
     try:
         return fits.fit_log(config, opened.say)
-    except InputError as error:
-        if "found no time column" not in str(error):
-            raise
+    except UndatedError as error:
         raise InputError(f"{error} Without dates, state arrivals.per_day, or a buy list would be invented.") from None
 
 
