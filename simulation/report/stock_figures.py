@@ -47,6 +47,7 @@ def backtest(promises: pd.DataFrame, items: pd.DataFrame, noun: str) -> Chart:
         handles += left.plot(rows["date"], rows["served"], color=colour, marker=marker, clip_on=False)
         names.append(f"promised {asked:.0%}")
     left.set(title="Served at once, against the dotted promise", xlabel="Date of the plan", ylim=(None, 1))
+    left.tick_params(axis="x", labelsize="small")
     as_percent(left.yaxis)
     shown = items.iloc[np.unique(np.linspace(0, len(items) - 1, MOST_POINTS).astype(int))]
     right.plot(shown["predicted"], shown["actual"], ".", color=COLOURS[0], alpha=0.35, markersize=4, clip_on=False)

@@ -34,12 +34,19 @@ def verdict(tested: Backtest | None, log: Log, fitted: Estimate, horizon: float)
         f"In the backtest the promise was {outcome}: stock planned {when} to serve {promise:.0%} at once served "
         f"{served.mean():.0%} of the real {noun} of the next {horizon:g} days"
     )
-    told += f" (from {served.min():.0%} to {served.max():.0%})." if len(main) > 1 else "."
-    if (hidden := _missed(fitted)) > MUCH_HIDDEN and not log.has_holds:
+    least, most = f"{served.min():.0%}", f"{served.max():.0%}"
+    told += "." if least == most else f" (from {least} to {most})."
+    if is_easy_test(log, fitted):
+        hidden = _missed(fitted)
         told += f" That is an easy test: it lacks the {hidden:.0%} of demand that met an empty shelf and left no row."
     elif not np.isnan(ratio := (main["copies"] / main["rule_copies"]).mean()):
         told += f" It took {ratio:.2f} times the {stock} that the best spreadsheet rule needed to serve as many."
     return told
+
+
+def is_easy_test(log: Log, fitted: Estimate) -> bool:
+    """Whether a replay lacks so much demand that a rule which ignores it would seem to need fewer copies."""
+    return _missed(fitted) > MUCH_HIDDEN and not log.has_holds
 
 
 def _missed(fitted: Estimate) -> float:

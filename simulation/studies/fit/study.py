@@ -14,6 +14,7 @@ from simulation.report.assumptions import assumptions
 from simulation.report.study import Study, written
 from simulation.studies.fit import fitted as fits
 from simulation.studies.fit.backtest import MAIN_PROMISE
+from simulation.studies.fit.findings import is_easy_test
 from simulation.studies.fit.steering import steering
 from simulation.studies.fit.worth import excerpt, worth
 
@@ -58,6 +59,8 @@ def fit(
         excerpts, figures, headline = {}, {}, pd.DataFrame()
         if tested is not None:
             headline = tested.promises[tested.promises["asked"] == MAIN_PROMISE].drop(columns="asked")
+            if is_easy_test(log, fitted.estimate):
+                headline = headline.drop(columns=["best_rule", "rule_copies"])
             figures["backtest"] = stock_figures.backtest(
                 tested.promises, tested.items, "orders" if log.is_shop else log.noun
             )
