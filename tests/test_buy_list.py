@@ -97,6 +97,28 @@ def test_without_dates_of_holds_a_title_that_is_always_out_is_said_to_be_unknown
     )
 
 
+def test_with_dates_alone_loans_for_hours_on_days_running_are_demand_and_no_renewals():
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta([40, 41, 42, 200, 201, 202], unit="D")
+    log, truth = library()
+    log = log.assign(time=log["time"].dt.floor("D"), returned=log["returned"].dt.floor("D"))
+    log = pd.concat([log, pd.DataFrame({"user": range(6), "item": "reserve", "time": days, "returned": days})])
+    export, fitted, _ = estimated(log, pd.concat([truth, table("item copies", ("reserve", 1))]))
+    is_reserve = export.log.shelves["item"].to_numpy()[export.log.rows.shelves] == "reserve"
+    assert fitted.exposure.counted[is_reserve].tolist() == [True] * 6
+
+
+def test_without_a_stock_file_a_sum_goes_in_steps_and_not_on_idle_copies():
+    log, _ = library()
+    sets = [(1, "set", f"2024-{month}-01", f"2024-{month}-28") for month in (10, 11, 12)] * 6
+    once = table("user item time returned", *sets, (2, "old", "2023-11-01", "2023-12-01"))
+    earlier = log.assign(**{name: log[name] - pd.Timedelta(days=365) for name in ("time", "returned")}).dropna()
+    log = pd.concat([earlier, log, once.astype({"time": "datetime64[us]", "returned": "datetime64[us]"})])
+    plan = simulation.plan(config_of(log, None), {"plan.spend": 2000}).tables["plan"].set_index("item")
+    assert plan.loc[["set", "old"], "copies"].tolist() == [9, 1]
+    bought = plan[plan["change"] > 0]
+    assert (bought["gain_a_year"] >= 0.2 * bought["change"]).all() and bought["change"].sum() < 2000
+
+
 def test_a_season_is_expected_again():
     log = generate(1, items=100, days=830, mean_loan=0.01)[0]
     is_summer = log["time"].dt.month.between(4, 8)

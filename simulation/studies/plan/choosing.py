@@ -25,6 +25,8 @@ def choose(situation: Situation) -> Choice:
     options, margins, costs = situation.options, situation.margins, situation.costs
     floor = np.maximum(situation.today * options.buys_only, options.min_copies)
     allowed = margins.ranks <= situation.most[margins.shelves]
+    if options.spend is not None and situation.noun == "loans":
+        allowed &= situation.in_use  # Or the sum would go on copies that the next plan weeds.
     order = by_gain = BuyingOrder(margins, floor, costs, margins.gains * allowed)
     usual_cost = np.average(costs, weights=situation.demand)
     stop = by_gain.first(by_gain.count_worth(options.worthwhile / situation.year / max(usual_cost, 1e-12)))

@@ -48,12 +48,18 @@ class Forecasted(Situation):
 
     @property
     def most(self) -> Floats:
-        """Demand that is inferred from a few loans is met in steps, unless a target forbids."""
+        """Demand that is inferred from a few loans is met in steps, unless a target forbids.
+
+        An item that stood on the shelf all year without a loan gets no further copy, unless it is forecast to be busy.
+        """
         shelves = self.shelves
-        if "recent_rows" not in shelves or "recent_holds" in shelves or not self.options.is_spending:
+        has_loans = "recent_rows" in shelves and "recent_most_out" in shelves
+        if not has_loans or "recent_holds" in shelves or not self.options.is_spending:
             return super().most
-        had = np.fmax(self.today, shelves.get("recent_most_out", np.inf))
-        return np.where(shelves["recent_rows"] < FEW_LOANS, had + np.maximum(np.floor(had / 2), 2), np.inf)
+        had = np.fmax(self.today, shelves["recent_most_out"])
+        most = np.where(shelves["recent_rows"] < FEW_LOANS, had + np.maximum(np.floor(had / 2), 2), np.inf)
+        stood = (self.today > 0) & (shelves["recent_most_out"] == 0)
+        return np.where(stood & (self.demand * self.year < FEW_LOANS), self.today, most)
 
     def share_of(self, served: Floats | float) -> Floats:
         return promised(super().share_of(served), self._found.caution)

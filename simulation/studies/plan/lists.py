@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulation.studies.inventory.buying import levelled
 from simulation.studies.inventory.queueing import Wholes
 from simulation.studies.plan.situation import Situation
 
-# A copy is idle if it is expected to add fewer loans a year than this, and has not been needed lately.
-IDLE = 0.25
 # An item is not weeded in its first so many days.
 NEW_DAYS = 180
 NAMES = ["item", "branch", "title"]
@@ -38,8 +35,8 @@ def plan_table(situation: Situation, copies: Wholes) -> pd.DataFrame:
 def weed_table(situation: Situation, copies: Wholes) -> pd.DataFrame:
     """Copies that neither the past year nor the forecast has a use for, the most first."""
     shelves, margins, today = situation.shelves, situation.margins, situation.today
-    in_use = levelled(margins.shelves, margins.gains) * situation.year >= IDLE
-    keep = np.maximum(np.bincount(margins.shelves[in_use], minlength=len(today)), situation.options.min_copies)
+    in_use = np.bincount(margins.shelves[situation.in_use], minlength=len(today))
+    keep = np.maximum(in_use, situation.options.min_copies)
     if "recent_most_out" in shelves:
         days = shelves["recent_days"].fillna(0)
         keep = np.maximum(keep, shelves["recent_most_out"].fillna(0).astype(int))

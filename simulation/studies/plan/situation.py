@@ -5,11 +5,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simulation.config import Config
 from simulation.config.plan import Plan
-from simulation.studies.inventory.buying import BuyingOrder
+from simulation.studies.inventory.buying import BuyingOrder, levelled
 from simulation.studies.inventory.queueing import Floats, Margins, Wholes
+
+# A copy is idle if it is expected to add fewer loans a year than this.
+IDLE = 0.25
 
 
 class Situation(ABC):
@@ -43,6 +47,11 @@ class Situation(ABC):
     def most(self) -> Floats:
         """The most copies that each shelf may have."""
         return np.full(len(self.today), np.inf)
+
+    @property
+    def in_use(self) -> NDArray[np.bool_]:
+        """By row of `margins`: whether the copy is expected to be more than idle."""
+        return levelled(self.margins.shelves, self.margins.gains) * self.year >= IDLE
 
     def share_of(self, served: Floats | float) -> Floats:
         """The share of demand that is expected to be served at once, where the formula serves so many a day."""
