@@ -6,10 +6,11 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from simulation.compiled import Floats
 from simulation.config.recommender import Recommender
 from simulation.data.dataset import Candidates, History
 from simulation.recommenders.blocks import over_blocks
-from simulation.recommenders.holdout import Comparison, Floats, Holdout, Trial, owners, places
+from simulation.recommenders.holdout import Comparison, Holdout, Trial, owners, places
 from simulation.recommenders.models import AnyRecommender, is_default
 from simulation.streams import stream
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simulation.compiled import Floats
 from simulation.data.dataset import Candidates, History
 from simulation.data.popularity import popularity
 from simulation.recommenders.candidates import candidates_from
@@ -17,7 +18,6 @@ SKIPPED_RANKS = 20
 HIDDEN_HITS = 50
 MOST_ENTRIES = 1_500_000
 FEWEST_REPEATS = 0.1
-Floats = NDArray[np.float64]
 
 
 class Comparison(NamedTuple):

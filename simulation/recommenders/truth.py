@@ -6,14 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, kernel
 from simulation.config.recommender import DEFAULTS
 from simulation.data.dataset import Candidates, History
 from simulation.data.popularity import from_stars, stars
 from simulation.data.synthetic import Causes
 from simulation.recommenders.blocks import Block
 from simulation.recommenders.factors import BiasedFactors, Factors, fit_als, fit_svd
-from simulation.recommenders.holdout import Floats
 
 Numbers = NDArray[np.int32]
 # The scores of als are flatter than the chances of a take. Their square predicts held-out takes.

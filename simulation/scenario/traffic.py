@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.compiled import Floats
 from simulation.config.demand import Surge
-
-Floats = NDArray[np.float64]
 
 
 def busy_days(days: float, weekdays: Sequence[float] | None, surges: Sequence[Surge]) -> tuple[Floats, Floats]:

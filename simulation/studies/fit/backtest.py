@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import nbinom
 
+from simulation.compiled import Floats
 from simulation.studies.fit import orders
 from simulation.studies.fit.demand import Estimate, estimate_demand, stock_at_the_end
 from simulation.studies.fit.exposure import Calendar
 from simulation.studies.fit.lessons import deviance
-from simulation.studies.fit.log import Floats, Log, sums
+from simulation.studies.fit.log import Log, sums
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.promise import caution_after, promised
 from simulation.studies.inventory.queueing import Margins

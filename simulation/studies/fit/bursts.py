@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Floats, Log, sums
+from simulation.compiled import Floats
+from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Log, sums
 
 # A shelf's own figure counts as much as that of all shelves once it rests on this many loans.
 OWN_LOANS = 10

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from simulation.clock import TICKS_PER_DAY
-from simulation.studies.fit.log import Flags, Floats
+from simulation.compiled import Floats
+from simulation.studies.fit.log import Flags
 from simulation.tables import Table
 
 # A few rows at either end, after a silence of this share of the log, are strays.

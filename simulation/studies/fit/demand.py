@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from simulation.compiled import Floats
 from simulation.studies.fit.bursts import peakedness
 from simulation.studies.fit.exposure import Exposure, exposure_of
 from simulation.studies.fit.forecast import Forecast, forecast
 from simulation.studies.fit.lengths import Lengths, loan_lengths
-from simulation.studies.fit.log import Flags, Floats, Log, sums
+from simulation.studies.fit.log import Flags, Log, sums
 from simulation.studies.fit.spells import Stockouts, copies_out, stockouts
 from simulation.studies.inventory.outlook import Outlook, counted_loans
 from simulation.studies.inventory.queueing import Wholes

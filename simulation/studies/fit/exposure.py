@@ -12,7 +12,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.sparse import coo_array, csr_array
 from scipy.special import chdtrc
 
-from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Flags, Floats, Log, sums
+from simulation.compiled import Floats
+from simulation.studies.fit.log import HALF_LIFE_DAYS, VISIT, Flags, Log, sums
 from simulation.studies.fit.spells import Spells, Stockouts
 
 ROUNDS = 4

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, softmax, xlogy
 
-from simulation.studies.fit.log import Floats
+from simulation.compiled import Floats
 from simulation.studies.fit.shrinkage import Prior
 
 # A shelf's rate may have changed this many horizons ago, each with these odds against its never having changed.

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from simulation.compiled import Floats
 from simulation.studies.fit.exposure import Exposure
 from simulation.studies.fit.features import Features, features
 from simulation.studies.fit.lessons import Lessons, Trial
 from simulation.studies.fit.level import Level
-from simulation.studies.fit.log import Flags, Floats, Log, sums
+from simulation.studies.fit.log import Flags, Log, sums
 from simulation.studies.fit.shrinkage import Prior
 
 YEAR, MOST_YEARS = 364, 5

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.plan import Plan
 from simulation.studies.fit import orders
-from simulation.studies.fit.log import Flags, Floats, sums
+from simulation.studies.fit.log import Flags, sums
 from simulation.studies.fit.reading import Export
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.promise import promised

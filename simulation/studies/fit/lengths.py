@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import CensoredData, ecdf
 
-from simulation.studies.fit.log import Flags, Floats, Log, sums
+from simulation.compiled import Floats
+from simulation.studies.fit.log import Flags, Log, sums
 from simulation.studies.fit.shrinkage import Prior
 
 QUANTILES, MOST_LOANS, MOST_ROWS = 2000, 100_000, 300_000

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import digamma, gammaln, softmax, xlogy
 
+from simulation.compiled import Floats
 from simulation.studies.fit.features import Features
-from simulation.studies.fit.log import Floats
 from simulation.studies.fit.trees import Trees
 
 # The weights of `Features.rates` and `.others`, until the log shows otherwise; and that belief's weight in demands.

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from simulation.studies.fit.log import Floats
+from simulation.compiled import Floats
 
 # In horizons: those of the recent level and of the longer past.
 HALF_LIVES = (1 / 3, 4)

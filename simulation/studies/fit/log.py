@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from simulation.compiled import Floats
+
 Numbers = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 # One user's rows within this many days of each other are one visit.

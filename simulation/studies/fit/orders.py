@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simulation.studies.fit.log import Flags, Floats, Log, sums
+from simulation.compiled import Floats
+from simulation.studies.fit.log import Flags, Log, sums
 from simulation.studies.inventory.outlook import Outlook
 from simulation.studies.inventory.queueing import Margins
 from simulation.studies.inventory.replay import Served

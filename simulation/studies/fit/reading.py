@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.fields import MAX_DAYS
 from simulation.config.fit import Fit
@@ -20,7 +21,7 @@ from simulation.errors import InputError
 from simulation.scenario.reading import NO_BRANCH, numbered, read_copies
 from simulation.studies.fit import cleaning
 from simulation.studies.fit.cleaning import note
-from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, Rows, sums
+from simulation.studies.fit.log import Flags, Holdings, Log, Numbers, Rows, sums
 from simulation.studies.fit.spells import beyond_stock
 from simulation.tables import Table, forms
 

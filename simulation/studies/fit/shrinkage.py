@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from simulation.studies.fit.log import Floats
+from simulation.compiled import Floats
 
 # An item with this many loans speaks for itself.
 ENOUGH = 200

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, kernel
 from simulation.data.history import grouped
-from simulation.studies.fit.log import Flags, Floats, Holdings, Log, Numbers, sums
+from simulation.studies.fit.log import Flags, Holdings, Log, Numbers, sums
 
 # Where more than this share of a shelf's loans are beyond its stock, the stock was not as stated.
 MOSTLY_BEYOND = 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from simulation.studies.fit.log import Floats
+from simulation.compiled import Floats
 
 SETTINGS = {
     "max_iter": 60,

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from simulation.studies.inventory.queueing import Floats, Margins, Wholes
+from simulation.compiled import Floats
+from simulation.studies.inventory.queueing import Margins, Wholes
 
 # A copy that brings less than this a day is of no use.
 NOTHING = 1e-9

@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
+from simulation.compiled import Floats
 from simulation.config.stock import Stock
-from simulation.studies.inventory.queueing import Demand, Floats, Margins
+from simulation.studies.inventory.queueing import Demand, Margins
 
 # The true rate is taken at these quantiles, each standing for the stretch around it. The highest matter most.
 EDGES = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1])

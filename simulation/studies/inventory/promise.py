@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simulation.studies.inventory.queueing import Floats
+from simulation.compiled import Floats
 
 # One date counts for at most this factor.
 MOST_CAUTION = 3

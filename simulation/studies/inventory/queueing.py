@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import pdtrc
 
-from simulation.compiled import kernel
+from simulation.compiled import Floats, kernel
 
-Floats = NDArray[np.float64]
 Wholes = NDArray[np.int64]
 
 

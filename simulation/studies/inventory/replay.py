@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation.compiled import kernel
-from simulation.studies.inventory.queueing import Floats, Wholes
+from simulation.compiled import Floats, kernel
+from simulation.studies.inventory.queueing import Wholes
 
 Served = Callable[[Wholes], float]
 """The share of demand that a stock serves at once."""

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 
-from simulation.studies.inventory.queueing import Floats, Margins, Wholes
+from simulation.compiled import Floats
+from simulation.studies.inventory.queueing import Margins, Wholes
 
 # Stock is considered as far as it has this chance of being needed.
 LEAST_CHANCE = 0.001

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from simulation.compiled import Floats
 from simulation.studies.inventory.buying import levelled
-from simulation.studies.inventory.queueing import Floats
 from simulation.studies.plan.situation import Situation
 
 # A move must bring at least this many more loans a year.

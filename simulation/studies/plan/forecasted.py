@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.fit import Found
 from simulation.data.joins import join, places
@@ -17,7 +18,7 @@ from simulation.scenario.stock import loan_lengths, spread_copies
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.outlook import Outlook, counted_loans, patience_days
 from simulation.studies.inventory.promise import promised
-from simulation.studies.inventory.queueing import Floats, Wholes
+from simulation.studies.inventory.queueing import Wholes
 from simulation.studies.plan.situation import Situation
 from simulation.tables import Table, forms, read_table
 

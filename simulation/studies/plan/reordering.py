@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.fields import MAX_COPIES
 from simulation.config.fit import Found
 from simulation.scenario.reading import branches_of, read_demand
 from simulation.studies.fit import orders
 from simulation.studies.fit.goods import USUAL_SERVICE, Goods
-from simulation.studies.fit.log import Floats
 from simulation.studies.fit.reading import read_export
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.queueing import Wholes

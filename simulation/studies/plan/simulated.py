@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simulation.clock import TICKS_PER_DAY
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.fields import MAX_COPIES
 from simulation.experiment.session import Session
@@ -13,7 +14,7 @@ from simulation.results.statistics import summarise
 from simulation.scenario.branches import shelves_of
 from simulation.studies.inventory.buying import BuyingOrder
 from simulation.studies.inventory.outlook import patience_days
-from simulation.studies.inventory.queueing import Demand, Floats, Margins, Wholes
+from simulation.studies.inventory.queueing import Demand, Margins, Wholes
 from simulation.studies.inventory.units import Sizes, UnitDemand
 from simulation.studies.plan.situation import Situation
 

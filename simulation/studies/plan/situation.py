@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simulation.compiled import Floats
 from simulation.config import Config
 from simulation.config.plan import Plan
 from simulation.studies.inventory.buying import BuyingOrder, levelled
-from simulation.studies.inventory.queueing import Floats, Margins, Wholes
+from simulation.studies.inventory.queueing import Margins, Wholes
 
 # A copy is idle if it is expected to add fewer loans a year than this.
 IDLE = 0.25
